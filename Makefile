@@ -1,0 +1,21 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
+
+.PHONY: build test lint demo clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
+	@for name in $(SALT_NAMES); do ln -sf brine bin/$$name; done
+
+test:
+	go test -race ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+demo: build
+	bin/brine demo
+
+clean:
+	rm -rf bin

@@ -1,0 +1,68 @@
+// Command brine is a Salt master, a Salt minion and a console for operating both.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brine/cmd/cli"
+	"brine/internal/version"
+)
+
+// saltNames maps the links through which brine stands in for Salt to its own commands.
+var saltNames = map[string]string{
+	"salt":        "run",
+	"salt-call":   "call",
+	"salt-key":    "key",
+	"salt-run":    "runner",
+	"salt-master": "master",
+	"salt-minion": "minion",
+}
+
+func main() {
+	name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
+	ctx, stop := cli.WithSignals(context.Background())
+	status, message := cli.Status(ctx, commandFor(name).ExecuteContext(ctx))
+	stop()
+	if message != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, message)
+	}
+	os.Exit(status)
+}
+
+// commandFor returns the command that the program is when called by name.
+func commandFor(name string) *cobra.Command {
+	root := rootCommand()
+	for _, command := range root.Commands() {
+		if command.Name() == saltNames[name] {
+			root.RemoveCommand(command)
+			command.Use = name + strings.TrimPrefix(command.Use, command.Name())
+			root = command
+			break
+		}
+	}
+	root.Version = version.Describe()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return cli.Usagef("%w (see %s --help)", err, command.CommandPath())
+	})
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print brine's version",
+		Args:  cli.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(command.OutOrStdout(), "brine", version.Describe())
+			return err
+		},
+	}
+}
