@@ -1,0 +1,167 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"os"
+	"time"
+
+	"brine/internal/event"
+	"brine/internal/value"
+)
+
+// Reader reads a master's file.
+type Reader struct{ db *sql.DB }
+
+// Open opens the file read-only. If there is none, the error is fs.ErrNotExist.
+func Open(ctx context.Context, path string) (*Reader, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	db, err := Connect(path, url.Values{"mode": {"ro"}})
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	if _, err := Version(ctx, db); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return &Reader{db}, nil
+}
+
+// Close closes the file.
+func (r *Reader) Close() error { return r.db.Close() }
+
+// Event is a stored event. It is stored before it is on the bus, with the same _stamp.
+type Event struct {
+	ID       int64
+	Received time.Time
+	event.Event
+}
+
+// Events yields, oldest first, the events received since a time. With limit
+// above 0, it leaves out all but the newest limit of them.
+func (r *Reader) Events(ctx context.Context, since time.Time, limit int) iter.Seq2[Event, error] {
+	return query(ctx, r.db, func(rows *sql.Rows) (e Event, err error) {
+		err = rows.Scan(&e.ID, micros{&e.Received}, &e.Tag, packed{&e.Data})
+		return e, err
+	}, `SELECT id, time, tag, data FROM events
+		WHERE id >= (SELECT id FROM events WHERE time >= ?1 ORDER BY time LIMIT 1) AND +time >= ?1
+		AND (?2 <= 0 OR id > (SELECT max(id) FROM events) - ?2) ORDER BY id`, since.UnixMicro(), limit)
+}
+
+// Generation is a pillar that differed from the minion's previous one in its environment.
+type Generation struct {
+	ID       int64 // rises
+	Minion   string
+	Env      string // the pillarenv asked for, usually none
+	Time     time.Time
+	Digest   string // value.Digest of Data
+	Revision string
+	Data     *value.Dict
+}
+
+// Generations yields the pillar generations after an ID, oldest first: of one minion or, for "", of all.
+func (r *Reader) Generations(ctx context.Context, minion string, after int64) iter.Seq2[Generation, error] {
+	filter := "minion = ?1"
+	if minion == "" {
+		filter = "?1 = ''"
+	}
+	return query(ctx, r.db, func(rows *sql.Rows) (g Generation, err error) {
+		err = rows.Scan(&g.ID, &g.Minion, &g.Env, micros{&g.Time}, &g.Digest, &g.Revision, packed{&g.Data})
+		return g, err
+	}, `SELECT id, minion, env, time, digest, revision, data FROM pillars WHERE `+filter+` AND id > ?2 ORDER BY id`, minion, after)
+}
+
+// Minion is what a minion last told the master, and the pillar that it was last given.
+type Minion struct {
+	ID             string
+	Grains, Pillar *value.Dict
+}
+
+// Minions yields one minion or, for "", all. Pillar is read only if asked for.
+func (r *Reader) Minions(ctx context.Context, id string, withPillar bool) iter.Seq2[Minion, error] {
+	filter := "m.id = ?1"
+	if id == "" {
+		filter = "?1 = ''"
+	}
+	return query(ctx, r.db, func(rows *sql.Rows) (m Minion, err error) {
+		err = rows.Scan(&m.ID, packed{&m.Grains}, packed{&m.Pillar})
+		return m, err
+	}, `SELECT m.id, m.grains, p.data FROM minions m LEFT JOIN pillars p ON ?2 AND p.id = m.pillar WHERE `+filter+` ORDER BY m.id`, id, withPillar)
+}
+
+// Job is a published job. Load holds fun, arg, tgt, tgt_type, user, minions and any metadata.
+type Job struct {
+	ID   string
+	Load *value.Dict
+}
+
+// Jobs yields one job or, for "", all, oldest first.
+func (r *Reader) Jobs(ctx context.Context, jid string) iter.Seq2[Job, error] {
+	filter := "jid = ?1"
+	if jid == "" {
+		filter = "?1 = ''"
+	}
+	return query(ctx, r.db, func(rows *sql.Rows) (j Job, err error) {
+		err = rows.Scan(&j.ID, packed{&j.Load})
+		return j, err
+	}, `SELECT jid, load FROM jobs WHERE `+filter+` ORDER BY time`, jid)
+}
+
+// Return is one minion's whole answer to a job.
+type Return struct {
+	Minion string
+	Data   *value.Dict
+}
+
+// Returns yields a job's returns, by minion.
+func (r *Reader) Returns(ctx context.Context, jid string) iter.Seq2[Return, error] {
+	return query(ctx, r.db, func(rows *sql.Rows) (ret Return, err error) {
+		err = rows.Scan(&ret.Minion, packed{&ret.Data})
+		return ret, err
+	}, `SELECT minion, data FROM returns WHERE jid = ? ORDER BY minion`, jid)
+}
+
+// query yields each row, or one error and no more.
+func query[Row any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (Row, error), text string, args ...any) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		var none Row
+		rows, err := db.QueryContext(ctx, text, args...)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		defer rows.Close()
+		for rows.Next() {
+			if row, err := scan(rows); !yield(row, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(none, err)
+		}
+	}
+}
+
+// packed scans a msgpack column; NULL is a nil map.
+type packed struct{ into **value.Dict }
+
+func (p packed) Scan(column any) (err error) {
+	if data, ok := column.([]byte); ok {
+		*p.into, err = value.UnpackDict(data)
+	}
+	return err
+}
+
+type micros struct{ into *time.Time }
+
+func (m micros) Scan(column any) error {
+	n, _ := column.(int64)
+	*m.into = time.UnixMicro(n).UTC()
+	return nil
+}

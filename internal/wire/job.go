@@ -1,0 +1,37 @@
+package wire
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// OnceField, in a job's metadata, holds a key that a brine minion runs only
+// once. Metadata is the one free field that stock masters pass on.
+const OnceField = "brine_once"
+
+// RequestField, in a publish, is a random id that stays the same when a client
+// repeats it. It also tells the master that the client needs no job cache on disk.
+const RequestField = "brine_request"
+
+const jobIDLayout = "20060102150405.000000"
+
+// Besides Salt's own form this admits the ids that people pass with --jid.
+var jobIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// JobID is the job id for a moment.
+func JobID(t time.Time) string { return strings.Replace(t.UTC().Format(jobIDLayout), ".", "", 1) }
+
+// JobTime undoes JobID.
+func JobTime(jid string) (time.Time, bool) {
+	const seconds, micros = 14, 20
+	stamp, _, _ := strings.Cut(jid, "_")
+	if len(stamp) != micros {
+		return time.Time{}, false
+	}
+	t, err := time.Parse(jobIDLayout, stamp[:seconds]+"."+stamp[seconds:])
+	return t, err == nil
+}
+
+// ValidJobID reports whether jid is safe in a tag and in a path.
+func ValidJobID(jid string) bool { return jobIDPattern.MatchString(jid) }
