@@ -53,10 +53,11 @@ const (
 	optional
 	lacking
 	rest
+	byName
 	keywords
 )
 
-// Param is one parameter. Those that follow Rest can only be given by name.
+// Param is one parameter. Those that follow Rest or ByName can only be given by name.
 type Param struct {
 	name     string
 	kind     Type
@@ -80,6 +81,9 @@ func Lacking(name string, fallback value.Value) Param {
 
 // Rest collects the remaining positional arguments in Call.Rest.
 func Rest(name string) Param { return Param{name: name, role: rest} }
+
+// ByName ends the positional parameters.
+func ByName() Param { return Param{role: byName} }
 
 // Keywords collects the undeclared keyword arguments in Call.Keywords.
 func Keywords(name string) Param { return Param{name: name, role: keywords} }
@@ -107,7 +111,7 @@ func (f *Function) Signature() string {
 			parts = append(parts, part)
 		case optional:
 			parts = append(parts, part+" = "+value.Repr(p.fallback))
-		case rest:
+		case rest, byName:
 			parts = append(parts, "*"+part)
 		case keywords:
 			parts = append(parts, "**"+part)
