@@ -1,0 +1,184 @@
+# The default of each setting of both roles in Salt 3008.
+cache: localfs
+cache_sreqs: true
+clean_dynamic_modules: true
+cluster_mode: false
+cython_enable: false
+decrypt_pillar: []
+decrypt_pillar_default: gpg
+decrypt_pillar_delimiter: ':'
+decrypt_pillar_renderers: [gpg]
+default_top: base
+disable_aes_with_tls: false
+discovery: false
+engines: []
+env_order: []
+event_match_type: startswith
+ext_job_cache: ''
+extmod_blacklist: {}
+extmod_whitelist: {}
+failhard: false
+features: {}
+file_ignore_glob: []
+file_ignore_regex: []
+file_recv: false
+file_recv_max_size: 100
+file_roots: {base: [/srv/salt, /srv/spm/salt]}
+fileserver_backend: [roots]
+fileserver_followsymlinks: true
+fileserver_ignoresymlinks: false
+fips_mode: false
+git_pillar_base: master
+git_pillar_branch: master
+git_pillar_depth: 1
+git_pillar_disable_saltenv_mapping: false
+git_pillar_env: ''
+git_pillar_fallback: ''
+git_pillar_global_lock: true
+git_pillar_includes: true
+git_pillar_insecure_auth: false
+git_pillar_passphrase: ''
+git_pillar_password: ''
+git_pillar_privkey: ''
+git_pillar_proxy: ''
+git_pillar_pubkey: ''
+git_pillar_ref_types: [branch, tag, sha]
+git_pillar_refspecs: ['+refs/heads/*:refs/remotes/origin/*', '+refs/tags/*:refs/tags/*']
+git_pillar_root: ''
+git_pillar_ssl_verify: true
+git_pillar_update_interval: 60
+git_pillar_user: ''
+gitfs_base: master
+gitfs_depth: 1
+gitfs_disable_saltenv_mapping: false
+gitfs_fallback: ''
+gitfs_global_lock: true
+gitfs_insecure_auth: false
+gitfs_mountpoint: ''
+gitfs_passphrase: ''
+gitfs_password: ''
+gitfs_privkey: ''
+gitfs_proxy: ''
+gitfs_pubkey: ''
+gitfs_ref_types: [branch, tag, sha]
+gitfs_refspecs: ['+refs/heads/*:refs/remotes/origin/*', '+refs/tags/*:refs/tags/*']
+gitfs_remotes: []
+gitfs_root: ''
+gitfs_saltenv: []
+gitfs_saltenv_blacklist: []
+gitfs_saltenv_whitelist: []
+gitfs_ssl_verify: true
+gitfs_update_interval: 60
+gitfs_user: ''
+gpg_cache: false
+gpg_cache_backend: disk
+gpg_cache_ttl: 86400
+gpg_decrypt_must_succeed: true
+hash_type: sha256
+hgfs_update_interval: 60
+http_connect_timeout: 20.0
+http_max_body: 107374182400
+http_request_timeout: 3600.0
+interface: 0.0.0.0
+ipc_mode: ipc
+ipc_write_buffer: 0
+ipv6: null
+keys.cache_driver: localfs_key
+keysize: 2048
+lock_saltenv: false
+log_datefmt: '%H:%M:%S'
+log_datefmt_logfile: '%Y-%m-%d %H:%M:%S'
+log_fmt_console: '[%(levelname)-8s] %(message)s'
+log_fmt_jid: '[JID: %(jid)s]'
+log_fmt_logfile: '%(asctime)s,%(msecs)03d [%(name)-17s:%(lineno)-4d][%(levelname)-8s][%(process)d] %(message)s'
+log_fmt_minion_id: '[%(minion_id)s]'
+log_granular_levels: {}
+log_level: warning
+log_level_logfile: null
+log_rotate_backup_count: 0
+log_rotate_max_bytes: 0
+master_sign_key_name: master_sign
+master_tops_first: false
+max_event_size: 1048576
+metrics: {enabled: false, exporter: otlp-http, endpoint: '', service_name: '', resource_attributes: {}, insecure: true, headers: {}, export_interval_seconds: 60, prometheus: {host: 127.0.0.1, port: 9464}, histogram_boundaries: {salt.job.duration: [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000], salt.minion.exec.duration: [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000], salt.master.requests.duration: [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000]}}
+minionfs_update_interval: 60
+module_dirs: []
+on_demand_ext_pillar: [libvirt, virtkey]
+open_mode: false
+optimization_order: [0, 1, 2]
+outputter_dirs: []
+permissive_pki_access: false
+pillar.cache_driver: null
+pillar_cache: false
+pillar_cache_backend: disk
+pillar_cache_ttl: 3600
+pillar_includes_override_sls: false
+pillar_merge_lists: false
+pillar_opts: false
+pillar_roots: {base: [/srv/pillar, /srv/spm/pillar]}
+pillar_source_merging_strategy: smart
+pillarenv: null
+publisher_acl: {}
+publisher_acl_blacklist: {}
+range_server: 'range:80'
+reactor_niceness: null
+reactor_refresh_interval: 60
+reactor_worker_hwm: 10000
+reactor_worker_threads: 10
+renderer: jinja|yaml
+renderer_blacklist: []
+renderer_whitelist: []
+root_dir: /
+roots_update_interval: 60
+s3fs_update_interval: 60
+saltenv: null
+schedule: {}
+sock_pool_size: 1
+ssl: null
+state_aggregate: false
+state_auto_order: true
+state_events: false
+state_max_parallel: 0
+state_output: full
+state_output_diff: false
+state_output_profile: true
+state_top: top.sls
+state_top_saltenv: null
+state_verbose: true
+svnfs_update_interval: 60
+tcp_keepalive: true
+tcp_keepalive_cnt: -1
+tcp_keepalive_idle: 300
+tcp_keepalive_intvl: -1
+test: false
+thorium_interval: 0.5
+thorium_roots: {base: [/srv/thorium]}
+thorium_top: top.sls
+thoriumenv: null
+top_file_merging_strategy: merge
+tracing: {enabled: false, exporter: otlp-http, endpoint: '', service_name: '', sampler: parent_based, sampler_arg: 1.0, resource_attributes: {}, insecure: true, headers: {}}
+transport: zeromq
+unique_jid: false
+use_os_truststore: false
+user: root
+utils_dirs: []
+verify_env: true
+winrepo_branch: master
+winrepo_cachefile: winrepo.p
+winrepo_depth: 1
+winrepo_dir: /srv/salt/win/repo
+winrepo_dir_ng: /srv/salt/win/repo-ng
+winrepo_fallback: ''
+winrepo_insecure_auth: false
+winrepo_passphrase: ''
+winrepo_password: ''
+winrepo_privkey: ''
+winrepo_proxy: ''
+winrepo_pubkey: ''
+winrepo_refspecs: ['+refs/heads/*:refs/remotes/origin/*', '+refs/tags/*:refs/tags/*']
+winrepo_remotes: ['https://github.com/saltstack/salt-winrepo.git']
+winrepo_remotes_ng: ['https://github.com/saltstack/salt-winrepo-ng.git']
+winrepo_ssl_verify: true
+winrepo_user: ''
+zmq_filtering: false
+zmq_monitor: false
