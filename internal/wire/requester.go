@@ -11,6 +11,9 @@ import (
 	"brine/internal/wire/zmtp"
 )
 
+// ErrUnanswered means that the master took a request and gave no reply in time.
+var ErrUnanswered = errors.New("the master did not answer")
+
 // Requester is one connection to a master's request port. It keeps the
 // heartbeat between requests, which go one at a time.
 type Requester struct {
@@ -56,9 +59,9 @@ func (r *Requester) receive() error {
 	}
 }
 
-// Exchange sends one request and returns its reply. If ctx ends in between,
-// the connection is closed, since a late reply would answer the next request.
-func (r *Requester) Exchange(ctx context.Context, request *value.Dict) (value.Value, error) {
+// Exchange sends one request and returns its reply. If ctx ends or timeout passes
+// in between, the connection is closed, since a late reply would answer the next request.
+func (r *Requester) Exchange(ctx context.Context, request *value.Dict, timeout time.Duration) (value.Value, error) {
 	packed, err := value.Pack(request)
 	if err != nil {
 		return nil, err
@@ -69,6 +72,8 @@ func (r *Requester) Exchange(ctx context.Context, request *value.Dict) (value.Va
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w within %v", ErrUnanswered, timeout))
+	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = r.conn.Close() })()
 	if err := r.conn.Send(nil, packed); err != nil {
 		<-r.done
@@ -86,7 +91,7 @@ func (r *Requester) Exchange(ctx context.Context, request *value.Dict) (value.Va
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("request channel: %w", r.err)
+	return nil, r.err
 }
 
 // Done is closed once the connection has ended; Err then says why.
@@ -104,9 +109,6 @@ func (r *Requester) Err() error {
 
 // SetHeartbeat changes the connection's heartbeat.
 func (r *Requester) SetHeartbeat(heartbeat zmtp.Heartbeat) { r.conn.SetHeartbeat(heartbeat) }
-
-// LastHeard is when the master last sent anything here.
-func (r *Requester) LastHeard() time.Time { return r.conn.LastHeard() }
 
 // Close ends the connection.
 func (r *Requester) Close() {

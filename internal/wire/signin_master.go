@@ -67,7 +67,9 @@ type BadAlgorithm string
 func (b BadAlgorithm) Error() string { return string(b) }
 
 // Reply is what the minion is told.
-func (b BadAlgorithm) Reply() *value.Dict { return ClearReply(value.NewDict().SetStr("ret", string(b))) }
+func (b BadAlgorithm) Reply() *value.Dict {
+	return ClearReply(value.NewDict().SetStr("ret", string(b)))
+}
 
 // ParseSignIn reads the load of an _auth request.
 func ParseSignIn(load *value.Dict) (SignInRequest, error) {

@@ -18,6 +18,11 @@ const (
 	roundTripAllowance = 4
 )
 
+// TimeToSend is how long so many bytes may take on the slowest network that is catered for.
+func TimeToSend(bytes int) time.Duration {
+	return time.Duration(bytes/slowestBytesPerSecond) * time.Second
+}
+
 // Heartbeat pings a peer after each Interval of silence and gives it up after
 // Timeout. The zero Heartbeat waits for ever.
 type Heartbeat struct {
@@ -104,8 +109,7 @@ func (p *pulse) overdue() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.silentPeriods++
-	allowed := p.heartbeat.Timeout + time.Duration(p.unconfirmed/slowestBytesPerSecond)*time.Second +
-		(roundTripAllowance * p.slowTrip).Truncate(p.heartbeat.Interval)
+	allowed := p.heartbeat.Timeout + TimeToSend(p.unconfirmed) + (roundTripAllowance * p.slowTrip).Truncate(p.heartbeat.Interval)
 	return p.silentPeriods > 1 && time.Duration(p.silentPeriods)*p.heartbeat.Interval >= allowed
 }
 
