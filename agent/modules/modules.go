@@ -3,26 +3,67 @@ package modules
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 
 	"brine/internal/function"
+	"brine/internal/function/common"
 	"brine/internal/value"
 )
 
 // ErrNoMaster is what a Host without a master answers to SendEvent.
 var ErrNoMaster = errors.New("there is no master to send to")
 
+const (
+	yes = value.Bool(true)
+	no  = value.Bool(false)
+)
+
 // Modules is every function of one minion.
 type Modules struct {
 	host     Host
 	registry *function.Registry
+	// grainsEdit makes each reading, changing and writing of the grains file one step.
+	grainsEdit sync.Mutex
 }
 
 // New returns the functions, bound to host.
-func New(host Host) *Modules { return &Modules{host: host, registry: function.NewRegistry()} }
+func New(host Host) *Modules {
+	m := &Modules{host: host}
+	m.registry = common.New(common.Env{
+		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar,
+	})
+	m.registry.Add(slices.Concat(
+		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
+	)...)
+	return m
+}
 
 // Run runs one function of a job; a compound job takes one call for each. job holds the
 // publication's fields (jid, fun, arg, tgt...), and arg is the function's argument list as
 // published. Run never panics, and returns soon after ctx ends.
 func (m *Modules) Run(ctx context.Context, job *value.Dict, fun string, arg []value.Value) function.Result {
+	if m.inBlackout(fun) {
+		err := function.Errorf(function.Invalid, "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. "+
+			"Only saltutil.refresh_pillar allowed in blackout mode.")
+		// salt-call is exempt, as in Salt: it is how an operator on the machine ends a blackout.
+		if job.Str("tgt") != "salt-call" || job.Has("tgt_type") {
+			return function.Result{Return: value.Str(function.Describe(fun, err)), Retcode: 1, Out: "nested", Err: err}
+		}
+	}
 	return m.registry.Run(ctx, job, fun, arg)
+}
+
+func (m *Modules) inBlackout(fun string) bool {
+	if fun == "saltutil.refresh_pillar" || !m.registry.Has(fun) {
+		return false
+	}
+	return slices.ContainsFunc([]*value.Dict{m.host.Pillar(), m.host.Grains()}, func(source *value.Dict) bool {
+		return source.Bool("minion_blackout") && !slices.Contains(value.Strings(source.Get("minion_blackout_whitelist")), fun)
+	})
+}
+
+// constant declares a function that takes nothing and always returns v.
+func constant(name, doc string, v value.Value) function.Function {
+	return function.Function{Name: name, Doc: doc, Run: func(context.Context, *function.Call) (value.Value, error) { return v, nil }}
 }
