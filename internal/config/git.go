@@ -20,6 +20,7 @@ const (
 // GitRemote is one entry of gitfs_remotes, or of the git ext_pillar.
 type GitRemote struct {
 	URL            string
+	Name           string // for choosing remotes in runners
 	User, Password string
 	PrivateKey     string // a file
 	Passphrase     string
@@ -99,7 +100,7 @@ func (r *reader) gitPillar(defaults GitRemote, entries value.Value) []GitRemote 
 }
 
 func (r *reader) gitRemote(key string, remote GitRemote, parameters value.Value, allowed string, insecure bool) GitRemote {
-	// A name only tells Salt's caches apart, a public key follows from the private one, and brine fetches all history.
+	// A public key follows from the private one, and brine fetches all history.
 	valid := strings.Fields(allowed + " all_saltenvs name pubkey depth")
 	for _, parameter := range r.pairs(key, parameters) {
 		if !slices.Contains(valid, parameter.name) {
@@ -125,7 +126,7 @@ func (r *reader) gitRemote(key string, remote GitRemote, parameters value.Value,
 func (r *reader) setGitParameter(remote *GitRemote, key string, p pair) {
 	texts := map[string]*string{
 		"base": &remote.Base, "fallback": &remote.Fallback, "all_saltenvs": &remote.AllSaltenvs,
-		"branch": &remote.Branch, "env": &remote.Env, "proxy": &remote.Proxy, "user": &remote.User,
+		"name": &remote.Name, "branch": &remote.Branch, "env": &remote.Env, "proxy": &remote.Proxy, "user": &remote.User,
 		"password": &remote.Password, "privkey": &remote.PrivateKey, "passphrase": &remote.Passphrase,
 	}
 	if field, ok := texts[p.name]; ok {

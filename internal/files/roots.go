@@ -1,0 +1,189 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"brine/internal/config"
+	"brine/internal/pyre"
+	"brine/internal/target"
+)
+
+// A file changed this lately could change again within the resolution of its time stamps.
+const settleTime = 3 * time.Second
+
+// roots serves file_roots. A link is followed only as far as the folders of its environment.
+type roots struct {
+	config.Sources
+	log    *slog.Logger
+	now    func() time.Time
+	warned sync.Map // the real paths behind links that lead outside
+}
+
+func (*roots) name() string { return "roots" }
+
+func (r *roots) envs(context.Context) []string {
+	var envs []string
+	for _, root := range r.FileRoots {
+		envs = append(envs, root.Env)
+	}
+	return envs
+}
+
+func (r *roots) ignored(name string) bool {
+	return slices.ContainsFunc(r.IgnoreGlobs, func(glob string) bool { return target.Glob(glob, name) }) ||
+		slices.ContainsFunc(r.IgnoreRegexes, func(re *pyre.Regexp) bool {
+			match, err := re.Search(name)
+			return match != nil || err != nil
+		})
+}
+
+// within returns real relative to dir, if it is inside dir once dir's own links are resolved.
+func within(dir, real string) (relative string, inside bool) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", false
+	}
+	relative, err = filepath.Rel(dir, real)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// confine returns the one of dirs that name really is in, and its path there.
+func (r *roots) confine(dirs []string, name string) (dir, relative string, ok bool) {
+	real, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return "", "", false
+	}
+	for _, dir := range dirs {
+		if relative, inside := within(dir, real); inside {
+			return dir, relative, true
+		}
+	}
+	if _, before := r.warned.LoadOrStore(real, true); !before {
+		r.log.Warn("a link leads outside file_roots and is not served; add its target to file_roots", "link", name, "target", real)
+	}
+	return "", "", false
+}
+
+func (r *roots) find(_ context.Context, env, name string) (*File, error) {
+	dirs, _ := r.FileRoots.Dirs(env)
+	for _, dir := range dirs {
+		full := filepath.Join(dir, filepath.FromSlash(name))
+		info, err := os.Stat(full)
+		if os.IsPermission(err) {
+			return nil, err
+		}
+		if err != nil || !info.Mode().IsRegular() || r.ignored(full) || r.ignored(name) {
+			continue
+		}
+		allowed := dirs
+		if !r.FollowSymlinks {
+			allowed = []string{dir}
+		}
+		if root, relative, ok := r.confine(allowed, full); ok {
+			return r.describe(full, info, func() (content, error) { return os.OpenInRoot(root, relative) }), nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *roots) describe(full string, info fs.FileInfo, open func() (content, error)) *File {
+	file := &File{Location: full, Stat: statList(full, info), open: open}
+	changed := time.Unix(max(file.Stat[statMtime], file.Stat[statCtime]), 0)
+	if r.now().Sub(changed) > settleTime {
+		file.version = fmt.Sprint(full, file.Stat[:statAtime], file.Stat[statCtime], info.ModTime().UnixNano())
+	}
+	return file
+}
+
+// Positions in File.Stat.
+const (
+	statAtime = 7 + iota
+	statMtime
+	statCtime
+)
+
+func (r *roots) list(_ context.Context, env string, into *Listing) error {
+	dirs, _ := r.FileRoots.Dirs(env)
+	for _, dir := range dirs {
+		w := walk{roots: r, dirs: dirs, root: dir, into: into}
+		w.visit("", nil)
+	}
+	return nil
+}
+
+type walk struct {
+	*roots
+	dirs []string
+	root string
+	into *Listing
+}
+
+// visit lists the folder name. above holds the folders that led to it, to stop at a loop of links.
+func (w walk) visit(name string, above []fs.FileInfo) {
+	full := filepath.Join(w.root, name)
+	info, err := os.Stat(full)
+	if err != nil || slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		return
+	}
+	entries, err := os.ReadDir(full)
+	if err != nil {
+		w.log.Warn("a folder of file_roots cannot be listed", "error", err)
+	} else if len(entries) == 0 && name != "" && !w.ignored(name) {
+		w.into.EmptyDirs = append(w.into.EmptyDirs, name)
+	}
+	above = append(slices.Clip(above), info)
+	for _, entry := range entries {
+		child := path.Join(name, entry.Name())
+		if entry.Type()&fs.ModeSymlink != 0 {
+			w.visitLink(child, above)
+			continue
+		}
+		w.add(child, entry.IsDir())
+		if entry.IsDir() {
+			w.visit(child, above)
+		}
+	}
+}
+
+func (w walk) add(name string, isDir bool) {
+	switch {
+	case w.ignored(name):
+	case isDir:
+		w.into.Dirs = append(w.into.Dirs, name)
+	default:
+		w.into.Files = append(w.into.Files, name)
+	}
+}
+
+func (w walk) visitLink(name string, above []fs.FileInfo) {
+	full := filepath.Join(w.root, name)
+	info, err := os.Stat(full)
+	isDir := err == nil && info.IsDir()
+	asLink := true // a link into another root passes for what it leads to
+	if err == nil && w.FollowSymlinks {
+		dir, _, ok := w.confine(append([]string{w.root}, w.dirs...), full)
+		if !ok {
+			return
+		}
+		asLink = dir == w.root
+	}
+	if isDir && w.FollowSymlinks {
+		w.visit(name, above)
+	}
+	if w.IgnoreSymlinks || w.ignored(name) {
+		return
+	}
+	w.add(name, isDir)
+	if destination, err := os.Readlink(full); err == nil && asLink {
+		w.into.addLink(name, filepath.ToSlash(destination))
+	}
+}
