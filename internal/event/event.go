@@ -85,3 +85,6 @@ func decode(message []byte) (Event, error) {
 	}
 	return Event{Tag: string(tag), Data: data}, nil
 }
+
+// ReturnTag is the tag of a minion's return for a job.
+func ReturnTag(jid, minion string) string { return "salt/job/" + jid + "/ret/" + minion }

@@ -20,15 +20,18 @@ const (
 // Errors for values over the limits.
 var (
 	ErrTooDeep  = fmt.Errorf("data is nested more than %d levels deep", MaxDepth)
-	ErrTooLarge = fmt.Errorf("data holds more than %d elements", MaxElements)
+	ErrTooLarge = errors.New("data holds too many elements")
 )
 
 // Unpack decodes msgpack from an event or a file, where bin is bytes.
-func Unpack(data []byte) (Value, error) { return unpackAll(data, false) }
+func Unpack(data []byte) (Value, error) { return unpackAll(data, false, MaxElements) }
 
 // UnpackLoose decodes msgpack from the network, where Salt makes no difference
 // between str and bin: both are text if they are valid UTF-8.
-func UnpackLoose(data []byte) (Value, error) { return unpackAll(data, true) }
+func UnpackLoose(data []byte) (Value, error) { return unpackAll(data, true, MaxElements) }
+
+// UnpackLooseUpTo is UnpackLoose with a lower limit on elements.
+func UnpackLooseUpTo(data []byte, elements int) (Value, error) { return unpackAll(data, true, elements) }
 
 // UnpackDict is Unpack for data that must be a map.
 func UnpackDict(data []byte) (*Dict, error) { return RequireDict(Unpack(data)) }
@@ -52,11 +55,11 @@ type unpacker struct {
 	rest     *bytes.Reader
 	decoder  *msgpack.Decoder
 	loose    bool
-	elements int
+	elements int // still allowed
 }
 
-func unpackAll(data []byte, loose bool) (Value, error) {
-	u := unpacker{data: data, rest: bytes.NewReader(data), decoder: msgpack.GetDecoder(), loose: loose}
+func unpackAll(data []byte, loose bool, elements int) (Value, error) {
+	u := unpacker{data: data, rest: bytes.NewReader(data), decoder: msgpack.GetDecoder(), loose: loose, elements: elements}
 	defer msgpack.PutDecoder(u.decoder)
 	u.decoder.Reset(u.rest)
 	v, err := u.value(0)
@@ -131,7 +134,7 @@ func (u *unpacker) count(n int, err error) (int, error) {
 	if n < 0 || n > u.rest.Len() {
 		return 0, io.ErrUnexpectedEOF
 	}
-	if u.elements += n; u.elements > MaxElements {
+	if u.elements -= n; u.elements < 0 {
 		return 0, ErrTooLarge
 	}
 	return n, nil

@@ -10,9 +10,14 @@ import (
 // once. Metadata is the one free field that stock masters pass on.
 const OnceField = "brine_once"
 
-// RequestField, in a publish, is a random id that stays the same when a client
-// repeats it. It also tells the master that the client needs no job cache on disk.
+// RequestField, in a clear request, is a random id that stays the same when the client
+// repeats it. It also marks a brine client, which needs no job cache on disk and
+// takes a runner's result in the reply.
 const RequestField = "brine_request"
+
+// RetryField, in the reply to an event or return, says why a brine master could
+// not store it. Any other reply is an acknowledgement.
+const RetryField = "brine_retry"
 
 const jobIDLayout = "20060102150405.000000"
 

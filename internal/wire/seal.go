@@ -118,3 +118,11 @@ func randomBytes(n int) []byte {
 func UnpackDict(frame []byte) (*value.Dict, error) {
 	return value.RequireDict(value.UnpackLoose(frame))
 }
+
+// UnpackEnvelope decodes a request from a peer that has proved nothing yet. A
+// large one holds one long string, so it may not have many elements: each byte
+// of those would cost the master dozens.
+func UnpackEnvelope(frame []byte) (*value.Dict, error) {
+	const maxElements = 1 << 18
+	return value.RequireDict(value.UnpackLooseUpTo(frame, maxElements))
+}

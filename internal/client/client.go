@@ -1,0 +1,171 @@
+// Package client drives a master on this machine, stock or brine, as Salt's
+// commands do: through its request port with the root key, and its event sockets.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"brine/internal/config"
+	"brine/internal/event"
+	"brine/internal/value"
+	"brine/internal/wire"
+	"brine/internal/wire/zmtp"
+)
+
+const requestTimeout = 60 * time.Second
+
+// ErrMasterDown means that no master is running on this configuration.
+var ErrMasterDown = errors.New("the master is not running")
+
+// Refused is a master's own error for a request.
+type Refused struct{ Name, Message string }
+
+func (r *Refused) Error() string { return r.Message }
+
+// Client talks to the master that a configuration describes. It holds no connection.
+type Client struct{ config *config.Master }
+
+// New returns a client.
+func New(master *config.Master) *Client { return &Client{master} }
+
+// KeyPath is the file that holds the secret which lets a user publish.
+func KeyPath(cacheDir, userName string) string {
+	return filepath.Join(cacheDir, "."+strings.ReplaceAll(userName, `\`, "_")+"_key")
+}
+
+// UserName is the name of the user that this process runs as.
+func UserName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return strconv.Itoa(os.Getuid())
+}
+
+// publisher is who jobs are said to come from.
+func publisher() string {
+	if sudoer := os.Getenv("SUDO_USER"); sudoer != "" {
+		return "sudo_" + sudoer
+	}
+	return UserName()
+}
+
+func (c *Client) secret() (string, error) {
+	secret, err := os.ReadFile(KeyPath(c.config.CacheDir, UserName()))
+	if errors.Is(err, fs.ErrNotExist) {
+		secret, err = os.ReadFile(KeyPath(c.config.CacheDir, cmp.Or(c.config.User, "root")))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%w: %w", ErrMasterDown, err)
+	}
+	if err != nil {
+		return "", fmt.Errorf("run this as the master's user: %w", err)
+	}
+	return string(secret), nil
+}
+
+func (c *Client) address() string {
+	host := c.config.Interface
+	if ip, err := netip.ParseAddr(host); host == "" || err == nil && ip.IsUnspecified() {
+		if host = "127.0.0.1"; ip.Is6() {
+			host = "::1"
+		}
+	}
+	return net.JoinHostPort(host, strconv.Itoa(c.config.RetPort))
+}
+
+// send makes one clear request. The bool says whether the master may have received it.
+func (c *Client) send(ctx context.Context, load *value.Dict, timeout time.Duration) (*value.Dict, bool, error) {
+	socket, err := (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, "tcp", c.address())
+	if err != nil {
+		return nil, false, fmt.Errorf("%w: %w", ErrMasterDown, err)
+	}
+	requester, err := wire.NewRequester(ctx, socket, zmtp.Heartbeat{Interval: 5 * time.Second, Timeout: requestTimeout})
+	if err != nil {
+		return nil, false, fmt.Errorf("the master at %s: %w", c.address(), err)
+	}
+	defer requester.Close()
+	secret, err := c.secret()
+	if err != nil {
+		return nil, false, err
+	}
+	answer, err := requester.Exchange(ctx, wire.ClearRequest(load.Copy().SetStr("key", secret).SetStr("user", publisher())), timeout)
+	if err != nil {
+		return nil, true, fmt.Errorf("the master at %s: %w", c.address(), err)
+	}
+	reply, ok := answer.(*value.Dict)
+	if !ok {
+		return nil, false, &Refused{Message: "the master refused the request: " + value.Text(answer)}
+	}
+	if problem := reply.Dict("error"); problem != nil {
+		return nil, false, &Refused{Name: problem.Str("name"), Message: problem.Str("message")}
+	}
+	if reply.Has("error") {
+		return nil, false, &Refused{Message: value.Text(reply.Get("error"))}
+	}
+	return reply, true, nil
+}
+
+// Subscribe connects to the master's event bus.
+func (c *Client) Subscribe(ctx context.Context) (*event.Subscription, error) {
+	subscription, err := event.Subscribe(ctx, filepath.Join(c.config.SockDir, event.PubSocket))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("run this as the master's user: %w", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMasterDown, err)
+	}
+	return subscription, nil
+}
+
+// await returns the next event that wanted accepts.
+func await(subscription *event.Subscription, wanted func(event.Event) bool) (event.Event, error) {
+	for {
+		e, err := subscription.Next()
+		if err != nil && !errors.Is(err, event.ErrMalformed) {
+			return e, fmt.Errorf("the master's event bus: %w", err)
+		}
+		if err == nil && wanted(e) {
+			return e, nil
+		}
+	}
+}
+
+// Fire stamps events and puts them on the master's bus.
+func (c *Client) Fire(ctx context.Context, events ...event.Event) error {
+	const echoWait = 3 * time.Second
+	if len(events) == 0 {
+		return nil
+	}
+	stamped := make([]event.Event, len(events))
+	for i, e := range events {
+		stamped[i] = event.Stamped(e.Tag, e.Data.Copy(), time.Now())
+	}
+	listening, stop := context.WithTimeout(ctx, echoWait)
+	defer stop()
+	subscription, err := c.Subscribe(listening)
+	if err != nil {
+		return err
+	}
+	defer subscription.Close()
+	socket, first := filepath.Join(c.config.SockDir, event.PullSocket), stamped[0]
+	if err := event.Fire(ctx, socket, event.LengthFirst, first); err != nil {
+		return err
+	}
+	// Nothing shows that a master is a 3007 but that it passes over this framing.
+	if _, err := await(subscription, func(e event.Event) bool { return e.Tag == first.Tag }); err != nil {
+		return event.Fire(ctx, socket, event.Bare, stamped...)
+	}
+	return event.Fire(ctx, socket, event.LengthFirst, stamped[1:]...)
+}

@@ -1,0 +1,46 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"brine/internal/event"
+	"brine/internal/function"
+	"brine/internal/value"
+	"brine/internal/wire"
+)
+
+// A runner may work as long as it likes; heartbeats notice a master that is gone.
+const runnerTimeout = 365 * 24 * time.Hour
+
+// RunnerResult is what a runner gave.
+type RunnerResult struct {
+	JID     string
+	Return  value.Value
+	Success bool
+}
+
+// Runner runs a runner in the master. arg is a job's argument list.
+func (c *Client) Runner(ctx context.Context, fun string, arg []value.Value) (RunnerResult, error) {
+	subscription, err := c.Subscribe(ctx)
+	if err != nil {
+		return RunnerResult{}, err
+	}
+	defer subscription.Close()
+	args, kwargs := function.SplitArgs(arg)
+	reply, _, err := c.send(ctx, value.NewDict().SetStr("cmd", "runner").SetStr("fun", fun).SetStr(wire.RequestField, wire.NewNonce()).
+		Set("kwarg", value.NewDict().Set("arg", value.NewList(args...)).Set("kwarg", kwargs.Copy())), runnerTimeout)
+	if err != nil {
+		return RunnerResult{}, err
+	}
+	// A brine master replies with the result. A stock one names the event that will carry it.
+	if !reply.Has("return") {
+		tag := reply.Str("tag") + "/ret"
+		e, err := await(subscription, func(e event.Event) bool { return e.Tag == tag })
+		if err != nil {
+			return RunnerResult{}, err
+		}
+		reply = e.Data
+	}
+	return RunnerResult{JID: reply.Str("jid"), Return: reply.Get("return"), Success: reply.Bool("success")}, nil
+}
