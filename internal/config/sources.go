@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"brine/internal/pyre"
+	"brine/internal/target"
 	"brine/internal/value"
 )
 
@@ -22,8 +23,8 @@ type Sources struct {
 	Backends       []string // "roots" and "gitfs", in order of precedence
 	FileRoots      Roots
 	GitFS          []GitRemote
-	IgnoreGlobs    []string
-	IgnoreRegexes  []*pyre.Regexp
+	ignoreGlobs    []string
+	ignoreRegexes  []*pyre.Regexp
 	FollowSymlinks bool
 	IgnoreSymlinks bool
 	FileBufferSize int
@@ -41,6 +42,15 @@ type Sources struct {
 	IncludesOverrideSLS  bool
 	SafeRenderError      bool
 	PillarOpts           bool
+}
+
+// Ignores reports whether file_ignore_glob or file_ignore_regex hides a path.
+func (s *Sources) Ignores(path string) bool {
+	return slices.ContainsFunc(s.ignoreGlobs, func(glob string) bool { return target.Glob(glob, path) }) ||
+		slices.ContainsFunc(s.ignoreRegexes, func(re *pyre.Regexp) bool {
+			match, err := re.Search(path)
+			return match != nil || err != nil
+		})
 }
 
 // Root is the folders of one environment, in order of precedence.
@@ -93,8 +103,8 @@ func (r *reader) sources(c Common) Sources {
 		Opts:                 c.Opts,
 		Backends:             r.backends(),
 		FileRoots:            r.roots("file_roots"),
-		IgnoreGlobs:          r.texts("file_ignore_glob"),
-		IgnoreRegexes:        r.ignoreRegexes(),
+		ignoreGlobs:          r.texts("file_ignore_glob"),
+		ignoreRegexes:        r.ignoreRegexes(),
 		FollowSymlinks:       r.flag("fileserver_followsymlinks"),
 		IgnoreSymlinks:       r.flag("fileserver_ignoresymlinks"),
 		FileBufferSize:       r.integer("file_buffer_size", 1, 16<<20),

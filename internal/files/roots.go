@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"brine/internal/config"
-	"brine/internal/pyre"
-	"brine/internal/target"
 )
 
 // A file changed this lately could change again within the resolution of its time stamps.
@@ -36,14 +34,6 @@ func (r *roots) envs(context.Context) []string {
 		envs = append(envs, root.Env)
 	}
 	return envs
-}
-
-func (r *roots) ignored(name string) bool {
-	return slices.ContainsFunc(r.IgnoreGlobs, func(glob string) bool { return target.Glob(glob, name) }) ||
-		slices.ContainsFunc(r.IgnoreRegexes, func(re *pyre.Regexp) bool {
-			match, err := re.Search(name)
-			return match != nil || err != nil
-		})
 }
 
 // within returns real relative to dir, if it is inside dir once dir's own links are resolved.
@@ -81,7 +71,7 @@ func (r *roots) find(_ context.Context, env, name string) (*File, error) {
 		if os.IsPermission(err) {
 			return nil, err
 		}
-		if err != nil || !info.Mode().IsRegular() || r.ignored(full) || r.ignored(name) {
+		if err != nil || !info.Mode().IsRegular() || r.Ignores(full) || r.Ignores(name) {
 			continue
 		}
 		allowed := dirs
@@ -137,7 +127,7 @@ func (w walk) visit(name string, above []fs.FileInfo) {
 	entries, err := os.ReadDir(full)
 	if err != nil {
 		w.log.Warn("a folder of file_roots cannot be listed", "error", err)
-	} else if len(entries) == 0 && name != "" && !w.ignored(name) {
+	} else if len(entries) == 0 && name != "" && !w.Ignores(name) {
 		w.into.EmptyDirs = append(w.into.EmptyDirs, name)
 	}
 	above = append(slices.Clip(above), info)
@@ -156,7 +146,7 @@ func (w walk) visit(name string, above []fs.FileInfo) {
 
 func (w walk) add(name string, isDir bool) {
 	switch {
-	case w.ignored(name):
+	case w.Ignores(name):
 	case isDir:
 		w.into.Dirs = append(w.into.Dirs, name)
 	default:
@@ -179,7 +169,7 @@ func (w walk) visitLink(name string, above []fs.FileInfo) {
 	if isDir && w.FollowSymlinks {
 		w.visit(name, above)
 	}
-	if w.IgnoreSymlinks || w.ignored(name) {
+	if w.IgnoreSymlinks || w.Ignores(name) {
 		return
 	}
 	w.add(name, isDir)

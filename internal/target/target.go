@@ -105,8 +105,17 @@ func (c *compiler) compile(expr value.Value, kind, delimiter string) (predicate,
 	case "nodegroup":
 		return c.compound(value.NewList(value.Str("N@" + text)))
 	}
-	return nil, fmt.Errorf("brine does not support the target type '%s'", kind)
+	return nil, unsupportedKind(kind)
 }
+
+// unsupportedKind is an errors.ErrUnsupported.
+type unsupportedKind string
+
+func (k unsupportedKind) Error() string {
+	return fmt.Sprintf("brine does not support the target type '%s'", string(k))
+}
+
+func (unsupportedKind) Unwrap() error { return errors.ErrUnsupported }
 
 func asText(v value.Value) string {
 	if text, ok := value.AsString(v); ok {
