@@ -1,0 +1,207 @@
+// Package fleet folds observations into what the console knows: links,
+// duplicates, pillar generations and each minion's story.
+//
+// The fold is deterministic. It does no I/O and reads no clock, so the same
+// observations and the same moment always give the same snapshot. Every fact in
+// a snapshot carries its Certainty.
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"brine/backend/source"
+	"brine/internal/event"
+)
+
+// Bounds on memory. Past each, the oldest is forgotten, except where noted.
+const (
+	MaxMinions = 50_000 // later ones are not tracked, and the snapshot says so
+	maxMasters = 16     // that appear only in link reports, and links in one report; later ones are left out
+	maxHistory = 64     // steps of one minion's story, and gaps of one source
+)
+
+// Certainty is how the console came by a fact.
+type Certainty uint8
+
+// The certainties.
+const (
+	Unknown  Certainty = iota
+	Inferred           // concluded from what was and was not seen on the buses
+	Reported           // stated by a minion or a master
+)
+
+func (c Certainty) String() string { return [...]string{"unknown", "inferred", "reported"}[c] }
+
+// Fleet is the state of the fold. It is not safe for concurrent use; its snapshots are.
+type Fleet struct {
+	sources    []*Master
+	minions    map[string]*minion
+	byID       []*minion // sorted, unless unsorted
+	unsorted   bool
+	overflowed bool
+	names      names
+	classifier *Classifier
+	events     eventLog
+	pillars    pillarBudget
+	latest     time.Time
+}
+
+// minion is all that was observed of one minion.
+type minion struct {
+	id          string
+	keys        []source.KeyState // by source
+	run         *run              // the latest that reported; nil for a stock minion
+	steps       []step
+	stays       []stay
+	generations []Generation
+	frozen      *minion // a copy for snapshots, dropped at each change
+}
+
+// New returns a fleet of which nothing is known.
+func New() *Fleet {
+	return &Fleet{minions: map[string]*minion{}, names: names{}, classifier: NewClassifier()}
+}
+
+// Apply folds one observation in.
+func (f *Fleet) Apply(o source.Observation) {
+	index := f.sourceIndex(o.Source)
+	master := f.sources[index]
+	if _, described := o.Fact.(source.Description); !described && o.Time.After(f.latest) {
+		f.latest = o.Time
+	}
+	switch fact := o.Fact.(type) {
+	case source.Description:
+		master.Description = fact
+		f.names.describe(index, o.Source, fact.Addresses)
+	case source.Connected:
+		if away, was := master.connect(o.Time); was {
+			f.events.note(o, "reconnected after "+away.Round(100*time.Millisecond).String())
+		}
+	case source.Gap:
+		master.interrupt(o.Time, fact)
+		f.events.note(o, fact.Reason)
+	case source.Notice:
+		master.Notice = fact.Text
+	case source.Keys:
+		f.applyKeys(index, fact)
+	case source.Pillar:
+		f.applyPillar(index, fact)
+	case source.Event:
+		master.hear(o.Time, fact)
+		f.events.add(o, fact, f.classifier.Classify(o.Source, o.Time, fact))
+		f.applyEvent(index, o.Time, fact)
+	}
+}
+
+// Clock is the moment that a snapshot should show: now, or the end of the
+// recordings where there is nothing else.
+func (f *Fleet) Clock(now time.Time) time.Time {
+	if f.latest.IsZero() || slices.ContainsFunc(f.sources, func(m *Master) bool { return !m.Recorded }) {
+		return now
+	}
+	return f.latest
+}
+
+func (f *Fleet) sourceIndex(name string) int {
+	index := slices.IndexFunc(f.sources, func(m *Master) bool { return m.Name == name })
+	if index < 0 {
+		index, f.sources = len(f.sources), append(f.sources, &Master{Name: name, Watched: true})
+	}
+	return index
+}
+
+// change returns the minion's record for changing, or nil if there is no room for it.
+func (f *Fleet) change(id string) *minion {
+	m := f.minions[id]
+	if m == nil {
+		if id == "" {
+			return nil
+		}
+		if len(f.minions) >= MaxMinions {
+			f.overflowed = true
+			return nil
+		}
+		m = &minion{id: id}
+		f.minions[id], f.byID, f.unsorted = m, append(f.byID, m), true
+	}
+	m.frozen = nil
+	return m
+}
+
+func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
+	if e.ByMaster() {
+		f.applyMasterEvent(from, at, e)
+		return
+	}
+	report, reported := event.LinkReport{}, false
+	if e.IsLinkReport() {
+		report, reported = event.ParseLinkReport(e.Event)
+	}
+	if !reported && !e.ByMinion() {
+		return
+	}
+	switch m := f.change(e.Minion()); {
+	case m == nil:
+	case reported:
+		f.applyReport(m, from, at, report)
+	case e.IsStart():
+		if m.run != nil && !e.Data.Has(event.OriginKey) {
+			m.endRun(at) // a stock minion has taken its place
+		}
+		f.sight(m, from, at, byStart)
+	default:
+		f.sight(m, from, at, byTraffic)
+	}
+}
+
+func (f *Fleet) applyMasterEvent(from int, at time.Time, e source.Event) {
+	switch {
+	case e.Tag == source.StockPresentTag:
+		f.applyGuess(from, at, e.Data.Get("present"), true)
+	case e.Tag == source.StockChangeTag:
+		f.applyGuess(from, at, e.Data.Get("new"), true)
+		f.applyGuess(from, at, e.Data.Get("lost"), false)
+	case e.Tag == source.AuthTag || e.Tag == source.KeyTag:
+		f.applyKeyEvent(from, at, e)
+	case strings.HasPrefix(e.Tag, source.PresencePrefix):
+		if m := f.change(e.Minion()); m != nil {
+			f.applyPresence(m, from, at, e.Data.Bool("connected"))
+		}
+	}
+}
+
+func (m *minion) freeze() *minion {
+	if m.frozen == nil {
+		frozen := *m
+		frozen.keys, frozen.stays, frozen.run = slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
+		m.frozen = &frozen // steps and generations are never changed in place
+	}
+	return m.frozen
+}
+
+// appendBounded never changes an element of items, which a snapshot may share.
+func appendBounded[T any](items []T, item T) []T {
+	return append(items[max(0, len(items)-maxHistory+1):], item)
+}
+
+// element is items[i], or the zero value past the end.
+func element[T any](items []T, i int) (item T) {
+	if i < len(items) {
+		item = items[i]
+	}
+	return item
+}
+
+// grown returns items, long enough to have an element i.
+func grown[T any](items []T, i int) []T {
+	return append(items, make([]T, max(0, i+1-len(items)))...)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,109 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"brine/backend/source"
+	"brine/internal/value"
+)
+
+const (
+	maxGenerations = 16       // of one minion on one master
+	maxPillarBytes = 32 << 20 // of all generations; past it the oldest lose their data but stay listed
+)
+
+// Generation is one pillar that a master compiled for a minion, different from the one before.
+type Generation struct {
+	Column   int // the master's index in Snapshot.Masters
+	Time     time.Time
+	Digest   string
+	Revision string
+	Errors   []string
+	Masked   bool // it comes from a recording made without values
+
+	serial uint64
+	packed []byte
+}
+
+// Data is the pillar itself, unless it was let go to bound memory.
+func (g Generation) Data() (*value.Dict, bool) {
+	data, err := value.UnpackDict(g.packed)
+	return data, err == nil
+}
+
+// Latest is the newest generation from one master.
+func (m *Minion) Latest(column int) (Generation, bool) { return latest(m.Generations, column) }
+
+// Before is the generation that the same master served before the one at index i.
+func (m *Minion) Before(i int) (Generation, bool) {
+	return latest(m.Generations[:i], m.Generations[i].Column)
+}
+
+func latest(generations []Generation, column int) (Generation, bool) {
+	for _, g := range slices.Backward(generations) {
+		if g.Column == column {
+			return g, true
+		}
+	}
+	return Generation{}, false
+}
+
+// pillarBudget knows which generations hold data, oldest first.
+type pillarBudget struct {
+	held   []heldPillar
+	bytes  int
+	serial uint64
+}
+
+type heldPillar struct {
+	minion *minion
+	serial uint64
+	bytes  int
+}
+
+func (f *Fleet) applyPillar(from int, p source.Pillar) {
+	m := f.change(p.Minion)
+	if m == nil {
+		return
+	}
+	if last, ok := latest(m.generations, from); ok && last.Digest == p.Digest {
+		return
+	}
+	f.pillars.serial++
+	g := Generation{
+		Column: from, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
+		Errors: value.Strings(p.Data.Get("_errors")), serial: f.pillars.serial,
+	}
+	g.packed, _ = value.Pack(p.Data) // what cannot be packed is shown as not held
+	generations := append(slices.Clone(m.generations), g)
+	count := 0
+	for i := len(generations) - 1; i >= 0; i-- {
+		if generations[i].Column != from {
+			continue
+		}
+		if count++; count > maxGenerations {
+			generations = slices.Delete(generations, i, i+1)
+		}
+	}
+	// One master's generations keep their order, even if its clock was set back.
+	for i := len(generations) - 1; i > 0 && generations[i-1].Column != from && generations[i-1].Time.After(g.Time); i-- {
+		generations[i-1], generations[i] = generations[i], generations[i-1]
+	}
+	m.generations = generations
+	f.pillars.hold(m, g)
+}
+
+func (b *pillarBudget) hold(m *minion, g Generation) {
+	const overhead = 64
+	b.held, b.bytes = append(b.held, heldPillar{m, g.serial, len(g.packed) + overhead}), b.bytes+len(g.packed)+overhead
+	for b.bytes > maxPillarBytes && len(b.held) > 1 {
+		oldest := b.held[0]
+		b.held, b.bytes = b.held[1:], b.bytes-oldest.bytes
+		owner := oldest.minion
+		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.serial == oldest.serial }); i >= 0 {
+			owner.generations, owner.frozen = slices.Clone(owner.generations), nil
+			owner.generations[i].packed = nil
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package source turns what an operator points at (a master's config folder, an
+// event socket, a recording) into one stream of observations.
+//
+// Observations of one source keep their order. What was stored or recorded comes
+// first, merged by time; live observations follow in order of arrival.
+package source
+
+import (
+	"time"
+
+	"brine/internal/event"
+	"brine/internal/value"
+)
+
+// Observation is one thing learnt from one master.
+type Observation struct {
+	Source string
+	Time   time.Time // of arrival, or as stored
+	Fact   Fact
+}
+
+// Fact is one of Description, Connected, Gap, Event, Keys, Pillar and Notice.
+type Fact interface{ fact() }
+
+// Description comes first and says what a source is.
+type Description struct {
+	Where     string
+	Addresses []string // each host:port at which minions may know this master
+	Recorded  bool
+	Filtered  bool // some events were left out, so silence means nothing
+	HasPillar bool // the source can see what pillar the master served
+}
+
+// Connected says that the bus is being read from now on.
+type Connected struct{}
+
+// Gap says that events may have been missed.
+type Gap struct {
+	Reason string
+	Down   bool // the gap lasts until the next Connected
+	Denied bool // this user may not read the bus
+	Missed int  // how many were dropped, where that is known
+}
+
+// Event is one event from a master's bus or history.
+type Event struct {
+	event.Event
+	Dropped bool   // a brine master dropped it as a duplicate
+	Class   string // as recorded; its first may be missing from a filtered recording
+	Weight  int    // roughly the bytes that it holds in memory
+}
+
+// KeyState is where a master keeps a minion's key.
+type KeyState string
+
+// The key states.
+const (
+	KeyAccepted KeyState = "accepted"
+	KeyPending  KeyState = "pending"
+	KeyRejected KeyState = "rejected"
+	KeyDenied   KeyState = "denied"
+)
+
+// Keys is all that a master's key folders hold, by minion id.
+type Keys map[string]KeyState
+
+// Pillar is what a master compiled for a minion.
+type Pillar struct {
+	Minion   string
+	Compiled time.Time
+	Digest   string
+	Revision string
+	Data     *value.Dict
+	Masked   bool // the values are stand-ins, which are equal where the values were
+}
+
+// Notice is trouble that leaves the bus readable, such as an unreadable cache.
+// An empty one says that the trouble is over.
+type Notice struct{ Text string }
+
+func (Description) fact() {}
+func (Connected) fact()   {}
+func (Gap) fact()         {}
+func (Event) fact()       {}
+func (Keys) fact()        {}
+func (Pillar) fact()      {}
+func (Notice) fact()      {}
+
+// NewEvent wraps an event from a bus. One that a master dropped gets its own tag back.
+func NewEvent(e event.Event) Event {
+	inner, dropped := event.UnwrapDuplicate(e)
+	if dropped {
+		e = inner
+	}
+	return Event{Event: e, Dropped: dropped, Weight: len(e.Tag) + weigh(e.Data)}
+}
+
+func weigh(v value.Value) int {
+	const overhead = 40
+	total := overhead
+	if d, ok := v.(*value.Dict); ok {
+		for key, item := range d.All() {
+			total += weigh(key) + weigh(item)
+		}
+	} else if items, ok := value.AsItems(v); ok {
+		for _, item := range items {
+			total += weigh(item)
+		}
+	} else if text, ok := value.AsString(v); ok {
+		total += len(text)
+	} else if ext, ok := v.(value.Ext); ok {
+		total += len(ext.Data)
+	}
+	return total
+}
