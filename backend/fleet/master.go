@@ -87,7 +87,7 @@ func (m *Master) interrupt(at time.Time, fact source.Gap) {
 
 func (m *Master) hear(at time.Time, e source.Event) {
 	m.begin(at)
-	if e.Tag == source.MasterStartTag && e.ByMaster() && !m.lastEvent.IsZero() {
+	if _, down := m.Down(); e.Tag == source.MasterStartTag && e.ByMaster() && !m.lastEvent.IsZero() && !down {
 		if _, noticed := m.gapAfter(m.lastEvent); !noticed {
 			m.Gaps = appendBounded(m.Gaps, Gap{From: m.lastEvent, To: at, Reason: "the master restarted", Restart: true})
 		}

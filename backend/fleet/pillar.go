@@ -15,14 +15,15 @@ const (
 
 // Generation is one pillar that a master compiled for a minion, different from the one before.
 type Generation struct {
-	Column   int // the master's index in Snapshot.Masters
+	Serial   uint64 // tells it from every other
+	Column   int    // the master's index in Snapshot.Masters
+	Env      string
 	Time     time.Time
 	Digest   string
 	Revision string
 	Errors   []string
 	Masked   bool // it comes from a recording made without values
 
-	serial uint64
 	packed []byte
 }
 
@@ -32,17 +33,29 @@ func (g Generation) Data() (*value.Dict, bool) {
 	return data, err == nil
 }
 
-// Latest is the newest generation from one master.
-func (m *Minion) Latest(column int) (Generation, bool) { return latest(m.Generations, column) }
-
-// Before is the generation that the same master served before the one at index i.
-func (m *Minion) Before(i int) (Generation, bool) {
-	return latest(m.Generations[:i], m.Generations[i].Column)
+// Latest is the newest generation from one master in one pillarenv.
+func (m *Minion) Latest(column int, env string) (Generation, bool) {
+	return latest(m.Generations, column, env)
 }
 
-func latest(generations []Generation, column int) (Generation, bool) {
+// Before is the generation to compare the one at index i with: the last from the
+// same master or, if this is its first, from any.
+func (m *Minion) Before(i int) (Generation, bool) {
+	g := m.Generations[i]
+	if before, ok := latest(m.Generations[:i], g.Column, g.Env); ok {
+		return before, true
+	}
+	for _, before := range slices.Backward(m.Generations[:i]) {
+		if before.Env == g.Env && before.Masked == g.Masked {
+			return before, true
+		}
+	}
+	return Generation{}, false
+}
+
+func latest(generations []Generation, column int, env string) (Generation, bool) {
 	for _, g := range slices.Backward(generations) {
-		if g.Column == column {
+		if g.Column == column && g.Env == env {
 			return g, true
 		}
 	}
@@ -67,13 +80,13 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 	if m == nil {
 		return
 	}
-	if last, ok := latest(m.generations, from); ok && last.Digest == p.Digest {
+	if last, ok := latest(m.generations, from, p.Env); ok && last.Digest == p.Digest {
 		return
 	}
 	f.pillars.serial++
 	g := Generation{
-		Column: from, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
-		Errors: value.Strings(p.Data.Get("_errors")), serial: f.pillars.serial,
+		Column: from, Env: p.Env, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
+		Errors: value.Strings(p.Data.Get("_errors")), Serial: f.pillars.serial,
 	}
 	g.packed, _ = value.Pack(p.Data) // what cannot be packed is shown as not held
 	generations := append(slices.Clone(m.generations), g)
@@ -96,12 +109,12 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 
 func (b *pillarBudget) hold(m *minion, g Generation) {
 	const overhead = 64
-	b.held, b.bytes = append(b.held, heldPillar{m, g.serial, len(g.packed) + overhead}), b.bytes+len(g.packed)+overhead
+	b.held, b.bytes = append(b.held, heldPillar{m, g.Serial, len(g.packed) + overhead}), b.bytes+len(g.packed)+overhead
 	for b.bytes > maxPillarBytes && len(b.held) > 1 {
 		oldest := b.held[0]
 		b.held, b.bytes = b.held[1:], b.bytes-oldest.bytes
 		owner := oldest.minion
-		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.serial == oldest.serial }); i >= 0 {
+		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.Serial == oldest.serial }); i >= 0 {
 			owner.generations, owner.frozen = slices.Clone(owner.generations), nil
 			owner.generations[i].packed = nil
 		}

@@ -32,7 +32,9 @@ type Description struct {
 }
 
 // Connected says that the bus is being read from now on.
-type Connected struct{}
+type Connected struct {
+	Again bool // a live source was down until now
+}
 
 // Gap says that events may have been missed.
 type Gap struct {
@@ -67,6 +69,7 @@ type Keys map[string]KeyState
 // Pillar is what a master compiled for a minion.
 type Pillar struct {
 	Minion   string
+	Env      string // the pillarenv, usually none
 	Compiled time.Time
 	Digest   string
 	Revision string

@@ -1,0 +1,206 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"brine/internal/history"
+	"brine/internal/pki"
+)
+
+const (
+	diskTick = time.Second
+	// Every so many ticks all files are looked at, for masters that fire no refresh events.
+	ticksPerSweep = 15
+	// Past this many waiting refreshes, the next sweep finds the rest.
+	maxRefreshes = 4096
+)
+
+// disk follows what a master keeps in files: its keys, and the pillar that it served.
+type disk struct {
+	*watcher
+	refreshes chan string
+	rescans   chan struct{}
+
+	keyTimes   []time.Time
+	listed     Keys
+	file       *history.Reader // nil until there is one
+	generation int64           // the last read from it
+	cache      stockCache
+	notice     string
+}
+
+func newDisk(w *watcher) *disk {
+	return &disk{
+		watcher: w, refreshes: make(chan string, maxRefreshes), rescans: make(chan struct{}, 1),
+		cache: stockCache{dir: w.cache, read: map[cacheKey]cacheState{}},
+	}
+}
+
+// refresh asks for one minion's pillar to be read again. A nil disk reads nothing.
+func (d *disk) refresh(id string) {
+	if d != nil && pki.CheckID(id) == nil {
+		select {
+		case d.refreshes <- id:
+		default:
+		}
+	}
+}
+
+func (d *disk) rescan() {
+	if d != nil {
+		select {
+		case d.rescans <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (d *disk) run(ctx context.Context) {
+	defer func() {
+		if d.file != nil {
+			_ = d.file.Close()
+		}
+	}()
+	ticker := time.NewTicker(diskTick)
+	defer ticker.Stop()
+	d.sweep(ctx)
+	again := map[string]bool{} // the event can come before the write, so each is read twice
+	for ticks := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.rescans:
+			d.sweep(ctx)
+		case id := <-d.refreshes:
+			ids := []string{id}
+			for len(d.refreshes) > 0 && len(ids) < maxRefreshes {
+				ids = append(ids, <-d.refreshes)
+			}
+			for _, id := range ids {
+				again[id] = true
+			}
+			d.warn(ctx, d.readPillar(ctx, ids))
+		case <-ticker.C:
+			if ticks++; ticks%ticksPerSweep == 0 {
+				d.sweep(ctx)
+			} else {
+				d.warn(ctx, errors.Join(d.readKeys(ctx), d.readPillar(ctx, slices.Collect(maps.Keys(again)))))
+			}
+			clear(again)
+		}
+	}
+}
+
+// sweep reads everything that changed. Only it can tell that all trouble is over.
+func (d *disk) sweep(ctx context.Context) {
+	d.keyTimes = nil
+	keysErr := d.readKeys(ctx)
+	ids, listErr := d.cache.minions()
+	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids)); err != nil {
+		d.warn(ctx, err)
+	} else {
+		d.tell(ctx, d.limitation)
+	}
+}
+
+func (d *disk) warn(ctx context.Context, err error) {
+	for {
+		joined, ok := err.(interface{ Unwrap() []error })
+		if !ok {
+			break
+		}
+		err = joined.Unwrap()[0]
+	}
+	if err != nil && ctx.Err() == nil {
+		d.tell(ctx, err.Error())
+	}
+}
+
+func (d *disk) tell(ctx context.Context, notice string) {
+	if notice != d.notice {
+		d.notice = notice
+		d.queue.put(ctx, d.observe(Notice{notice}))
+	}
+}
+
+func (d *disk) readKeys(ctx context.Context) error {
+	// An id that is denied may also be in another folder, which then counts.
+	folders := []struct {
+		folder pki.Folder
+		state  KeyState
+	}{{pki.Denied, KeyDenied}, {pki.Rejected, KeyRejected}, {pki.Pending, KeyPending}, {pki.Accepted, KeyAccepted}}
+	times := make([]time.Time, len(folders))
+	for i, f := range folders {
+		if info, err := os.Stat(filepath.Join(d.keys, string(f.folder))); err == nil {
+			times[i] = info.ModTime()
+		}
+	}
+	if slices.Equal(times, d.keyTimes) {
+		return nil
+	}
+	d.keyTimes = times
+	keys := Keys{}
+	for _, f := range folders {
+		ids, err := pki.List(d.keys, f.folder)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			keys[id] = f.state
+		}
+	}
+	// With no folder of accepted keys, they are kept elsewhere or not yet, and nothing is known.
+	if !times[len(times)-1].IsZero() && (d.listed == nil || !maps.Equal(keys, d.listed)) {
+		d.listed = keys
+		d.queue.put(ctx, d.observe(keys))
+	}
+	return nil
+}
+
+func (d *disk) readPillar(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	failure := d.readGenerations(ctx)
+	for _, id := range ids {
+		pillars, err := d.cache.changed(id)
+		for _, p := range pillars {
+			d.queue.put(ctx, d.observe(p))
+		}
+		if failure == nil {
+			failure = err
+		}
+	}
+	return failure
+}
+
+func (d *disk) readGenerations(ctx context.Context) error {
+	if d.file == nil {
+		file, err := history.Open(ctx, d.history)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		d.file = file
+	}
+	for g, err := range d.file.Generations(ctx, "", d.generation) {
+		if err != nil {
+			return err
+		}
+		d.generation = g.ID
+		d.queue.put(ctx, d.observe(Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}))
+		// What a stock master cached before brine took its place is not the latest.
+		if g.Time.After(d.cache.superseded) {
+			d.cache.superseded = g.Time
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package source
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"brine/internal/event"
+	"brine/internal/value"
+)
+
+// TimeLayout is RFC 3339 with a fixed width, for times in UTC.
+const TimeLayout = "2006-01-02T15:04:05.000000Z"
+
+func timeText(t time.Time) string { return t.UTC().Format(TimeLayout) }
+
+// JSON is the observation as one line of the tail or of a recording, without the line's end.
+func (o Observation) JSON() string {
+	line := value.NewDict().SetStr("time", timeText(o.Time)).SetStr("source", o.Source)
+	switch fact := o.Fact.(type) {
+	case Event:
+		line.Set("tag", value.FromRaw(fact.Tag)).Set("data", fact.Data).SetStr("class", fact.Class)
+		if minion := fact.Minion(); minion != "" {
+			line.SetStr("minion", minion)
+		}
+		if fact.Dropped {
+			line.Set("dropped", value.Bool(true))
+		}
+	case Gap:
+		line.Set("gap", value.Bool(true)).SetStr("reason", fact.Reason).Set("down", value.Bool(fact.Down))
+		if fact.Missed > 0 {
+			line.Set("missed", value.Int(fact.Missed))
+		}
+	case Connected:
+		line.Set("connected", value.Bool(true))
+	case Notice:
+		line.SetStr("notice", fact.Text)
+	case Description:
+		line.Set("description", value.NewDict().SetStr("where", fact.Where).Set("addresses", value.FromStrings(fact.Addresses)).
+			Set("filtered", value.Bool(fact.Filtered)).Set("has_pillar", value.Bool(fact.HasPillar)))
+	case Keys:
+		keys := value.NewDict()
+		for _, id := range slices.Sorted(maps.Keys(fact)) {
+			keys.SetStr(id, string(fact[id]))
+		}
+		line.Set("keys", keys)
+	case Pillar:
+		line.Set("pillar", value.NewDict().SetStr("minion", fact.Minion).SetStr("env", fact.Env).
+			SetStr("compiled", timeText(fact.Compiled)).SetStr("digest", fact.Digest).SetStr("revision", fact.Revision).
+			Set("masked", value.Bool(fact.Masked)).Set("data", fact.Data))
+	}
+	return value.JSON(line)
+}
+
+func parseLine(line *value.Dict) (Observation, error) {
+	at, timed := event.ParseTime(line.Str("time"))
+	if !timed || line.Str("source") == "" {
+		return Observation{}, errors.New("a record needs a time and a source")
+	}
+	fact, err := parseFact(line)
+	return Observation{Source: line.Str("source"), Time: at, Fact: fact}, err
+}
+
+func parseFact(line *value.Dict) (Fact, error) {
+	switch {
+	case line.Has("tag") && line.Dict("data") != nil:
+		e := NewEvent(event.Event{Tag: line.Str("tag"), Data: line.Dict("data")})
+		e.Dropped, e.Class = e.Dropped || line.Bool("dropped"), line.Str("class")
+		return e, nil
+	case line.Bool("gap"):
+		return Gap{Reason: line.Str("reason"), Down: line.Bool("down"), Missed: int(line.Int("missed"))}, nil
+	case line.Bool("connected"):
+		return Connected{}, nil
+	case line.Has("notice"):
+		return Notice{line.Str("notice")}, nil
+	case line.Has("description"):
+		d := line.Dict("description")
+		return Description{
+			Where: d.Str("where"), Addresses: value.Strings(d.Get("addresses")), Recorded: true,
+			Filtered: d.Bool("filtered"), HasPillar: d.Bool("has_pillar"),
+		}, nil
+	case line.Has("keys"):
+		keys := Keys{}
+		for id, state := range line.Dict("keys").All() {
+			keys[value.Text(id)] = KeyState(value.Text(state))
+		}
+		return keys, nil
+	case line.Dict("pillar").Dict("data") != nil:
+		p := line.Dict("pillar")
+		compiled, _ := event.ParseTime(p.Str("compiled"))
+		return Pillar{
+			Minion: p.Str("minion"), Env: p.Str("env"), Compiled: compiled, Digest: p.Str("digest"),
+			Revision: p.Str("revision"), Masked: p.Bool("masked"), Data: p.Dict("data"),
+		}, nil
+	}
+	return nil, errors.New("the record is of no known kind")
+}

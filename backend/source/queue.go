@@ -1,0 +1,112 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxQueueBytes = 32 << 20
+	// patience is how long a bus goes unread for a consumer that is behind.
+	patience = time.Second
+)
+
+// queue holds live observations for one consumer. When it is full an event
+// waits a moment for room; after that, events are dropped and counted until the
+// consumer is back, which then gets a Gap for each source that lost some.
+type queue struct {
+	filled chan struct{}
+
+	mu      sync.Mutex
+	items   []Observation
+	weight  int
+	emptied chan struct{} // closed at the next take
+	missed  map[string]Observation
+}
+
+func newQueue() *queue {
+	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}), missed: map[string]Observation{}}
+}
+
+// put adds an observation. Only events are ever dropped; pillar waits for room,
+// as it is read from disk, and the rest is small and rare.
+func (q *queue) put(ctx context.Context, o Observation) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch fact := o.Fact.(type) {
+	case Event:
+		if q.weight >= maxQueueBytes && (len(q.missed) > 0 || !q.awaitRoom(ctx, time.After(patience))) {
+			q.miss(o)
+			return
+		}
+		q.weight += fact.Weight
+	case Pillar:
+		if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+			return
+		}
+		q.weight += weigh(fact.Data)
+	}
+	q.items = append(q.items, o)
+	select {
+	case q.filled <- struct{}{}:
+	default:
+	}
+}
+
+// awaitRoom lets go of the lock while it waits.
+func (q *queue) awaitRoom(ctx context.Context, limit <-chan time.Time) bool {
+	emptied := q.emptied
+	q.mu.Unlock()
+	select {
+	case <-emptied:
+	case <-limit:
+	case <-ctx.Done():
+	}
+	q.mu.Lock()
+	return q.emptied != emptied
+}
+
+func (q *queue) miss(o Observation) {
+	first, found := q.missed[o.Source]
+	if !found {
+		first = Observation{Source: o.Source, Time: o.Time, Fact: Gap{}}
+	}
+	gap, _ := first.Fact.(Gap)
+	gap.Missed++
+	first.Fact = gap
+	q.missed[o.Source] = first
+}
+
+func (q *queue) take(ctx context.Context) ([]Observation, error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-q.filled:
+		}
+		if items := q.drain(); len(items) > 0 {
+			return items, nil
+		}
+	}
+}
+
+func (q *queue) drain() []Observation {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	items := q.items
+	for _, name := range slices.Sorted(maps.Keys(q.missed)) {
+		o := q.missed[name]
+		gap, _ := o.Fact.(Gap)
+		gap.Reason = fmt.Sprintf("%d events were dropped because they were not read fast enough", gap.Missed)
+		o.Fact = gap
+		items = append(items, o)
+	}
+	clear(q.missed)
+	close(q.emptied)
+	q.items, q.weight, q.emptied = nil, 0, make(chan struct{})
+	return items
+}

@@ -1,0 +1,252 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"brine/backend/fleet"
+	"brine/internal/event"
+)
+
+func (s screen) minions(fields func(*fleet.Minion) []string) []*fleet.Minion {
+	minions := make([]*fleet.Minion, 0, len(s.Minions))
+	for i := range s.Minions {
+		if m := &s.Minions[i]; s.filter.matches(func() []string { return append(fields(m), m.ID) }) {
+			minions = append(minions, m)
+		}
+	}
+	return minions
+}
+
+func linkFields(m *fleet.Minion) []string {
+	fields := []string{m.Condition.String(), mode(m)}
+	for _, cell := range m.Cells {
+		fields = append(fields, string(cell.State), string(cell.Reason))
+	}
+	return fields
+}
+
+// byRank puts minions in order of a small rank, and by id within each.
+func byRank(minions []*fleet.Minion, rank func(*fleet.Minion) int) []*fleet.Minion {
+	var ranks [][]*fleet.Minion
+	for _, m := range minions {
+		r := rank(m)
+		ranks = append(ranks, make([][]*fleet.Minion, max(0, r+1-len(ranks)))...)
+		ranks[r] = append(ranks[r], m)
+	}
+	return slices.Concat(ranks...)
+}
+
+// idWidth is the width of a column of ids.
+func (s screen) idWidth(limit int) int {
+	width := len("MINION")
+	for i := 0; i < len(s.Minions) && width < limit; i++ {
+		width = max(width, cells(Clean(s.Minions[i].ID)))
+	}
+	return min(width, limit)
+}
+
+func (s screen) connectionsPage() page {
+	minions := byRank(s.minions(linkFields), func(m *fleet.Minion) int { return int(m.Condition) })
+	return page{
+		name: "Minions", total: len(s.Minions), rows: len(minions), maxShare: 80,
+		legend: ink(dim, "~ inferred  ? unknown  the rest is reported"),
+		empty:  s.nothing("No minions yet. They appear from the master's keys and from what they send."),
+		key:    func(row int) string { return minions[row].ID },
+		draw: func(width, _ int) (line, func(int) line) {
+			table := s.newLinkTable(width)
+			return table.heading(), func(row int) line { return table.row(minions[row]) }
+		},
+		detail: func(row, width int, frame *Frame) detail {
+			frame.Minion = minions[row]
+			return s.linkDetail(minions[row], width)
+		},
+	}
+}
+
+// linkTable is the layout of minions by masters.
+type linkTable struct {
+	screen
+	id, cell    int // widths
+	first, last int // the masters that fit
+	extras      bool
+}
+
+const statusWidth, modeWidth, reportWidth, pillarWidth = 10, 10, 13, 20
+
+func (s screen) newLinkTable(width int) linkTable {
+	const leastCell, roomyCell = 14, 40
+	t := linkTable{screen: s, id: s.idWidth(max(12, width/4)) + 2}
+	room, masters := width-t.id-statusWidth, max(1, len(s.Masters))
+	if extras := modeWidth + reportWidth + pillarWidth; room-extras >= 30*masters {
+		t.extras, room = true, room-extras
+	}
+	shown := max(1, min(masters, room/leastCell))
+	t.cell = min(roomyCell, room/shown)
+	t.first = max(0, min(s.Column, masters-1)-shown+1)
+	t.last = min(len(s.Masters), t.first+shown)
+	return t
+}
+
+func (t linkTable) heading() line {
+	heading := join(ink(dim, "MINION").fit(t.id), ink(dim, "STATUS").fit(statusWidth))
+	for column := t.first; column < t.last; column++ {
+		name, note := ink(masterStyle(column), t.Masters[column].Name), ""
+		if column == t.Column && (len(t.ExtraHints) > 0 || t.last-t.first < len(t.Masters)) {
+			name = join(ink(dim, "["), name.clip(t.cell-6), ink(dim, "]"))
+		}
+		switch {
+		case column == t.last-1 && t.last < len(t.Masters):
+			note = fmt.Sprintf(" +%d›", len(t.Masters)-t.last)
+		case !t.Masters[column].Watched && name.width()+13 < t.cell:
+			note = " (no source)"
+		}
+		heading = join(heading, join(name.clip(t.cell-1-cells(note)), ink(dim, note)).fit(t.cell))
+	}
+	if t.extras {
+		heading = join(heading, ink(dim, "MODE").fit(modeWidth), ink(dim, "LAST REPORT").fit(reportWidth), ink(dim, "PILLAR"))
+	}
+	return heading
+}
+
+func (t linkTable) row(m *fleet.Minion) line {
+	row := join(fitEnds(plain, m.ID, t.id-2), blank(2), ink(conditionStyle(m.Condition), m.Condition.String()).fit(statusWidth))
+	for _, cell := range m.Cells[t.first:t.last] {
+		row = join(row, t.linkCell(cell).fit(t.cell))
+	}
+	if t.extras {
+		reported := "-"
+		if m.Report != nil {
+			reported = age(t.Now.Sub(m.Heard)) + " ago"
+		}
+		row = join(row, ink(dim, mode(m)).fit(modeWidth), ink(dim, reported).fit(reportWidth), t.pillarStatus(m).label())
+	}
+	return row
+}
+
+func (t linkTable) linkCell(cell fleet.Cell) line {
+	text := stateLabel(cell)
+	if !cell.Since.IsZero() {
+		if t.cell >= 30 {
+			text = text.fit(max(12, text.width()))
+		}
+		text = join(text, ink(plain, " "+age(t.Now.Sub(cell.Since))))
+	}
+	brief, _ := explain(cell.Reason)
+	notes := []string{brief}
+	if cell.State == event.LinkUp && cell.Link != nil && cell.Link.RoundTrip > 0 && t.cell >= 30 {
+		notes = append(notes, lasting(cell.Link.RoundTrip))
+	}
+	for _, note := range notes {
+		if note != "" && text.width()+cells(note)+2 <= t.cell {
+			text = join(text, ink(dim, " "+note))
+		}
+	}
+	return text.clip(t.cell - 1)
+}
+
+func stateLabel(cell fleet.Cell) line {
+	glyph, look := "✕", bad
+	switch cell.State {
+	case fleet.StateNone:
+		return ink(dim, "-")
+	case event.LinkUp, fleet.StateSeen:
+		glyph, look = "●", good
+	case event.LinkStandby, fleet.StateLeft, fleet.StateUnknown:
+		glyph, look = "○", dim
+	case event.LinkStopped:
+		glyph, look = "■", dim
+	case event.LinkConnecting, event.LinkProbing:
+		glyph, look = "◐", warn
+	case event.LinkPending:
+		glyph, look = "!", warn
+	}
+	if cell.Certainty != fleet.Reported {
+		glyph = certaintyMark(cell.Certainty)
+	}
+	return ink(look, glyph+" "+string(cell.State))
+}
+
+func mode(m *fleet.Minion) string {
+	switch {
+	case m.Report == nil:
+		return "-"
+	case len(m.Report.Links) == 1:
+		return "single"
+	case m.Report.Failover:
+		return "failover"
+	}
+	return "hot"
+}
+
+func (s screen) linkDetail(m *fleet.Minion, width int) detail {
+	d := detail{title: ink(strong, m.ID), status: ink(dim, "sends no link reports")}
+	if m.Report != nil {
+		d.status = ink(dim, fmt.Sprintf("%s · reported %s ago", mode(m), age(s.Now.Sub(m.Heard))))
+	}
+	for _, master := range s.Masters {
+		d.indent = min(width/4, max(d.indent, cells(Clean(master.Name))+2))
+	}
+	var facts []line
+	for column, cell := range m.Cells {
+		name := join(fitEnds(masterStyle(column), s.Masters[column].Name, d.indent-2), blank(2))
+		d.rows = append(d.rows, join(name, s.linkSentence(cell)))
+		for _, fact := range s.linkFacts(&s.Masters[column], cell) {
+			facts = append(facts, join(name, fact))
+		}
+	}
+	if r := m.Report; r != nil && r.Outbox != (event.OutboxStatus{}) {
+		facts = append(facts, ink(warn, fmt.Sprintf("outbox: %d waiting, %d dropped", r.Outbox.Waiting, r.Outbox.Dropped)))
+	}
+	if m.Skew != 0 {
+		facts = append(facts, ink(warn, "its clock is off by "+lasting(m.Skew.Abs())+"; the times shown are corrected"))
+	}
+	if len(facts) > 0 {
+		d.rows = slices.Concat(d.rows, []line{nil}, facts)
+	}
+	if moments := s.Story(m).Moments; len(moments) > 0 {
+		d.rows = slices.Concat(d.rows, []line{nil, ink(strong, "Lately")}, s.momentRows(moments, 0))
+	}
+	return d
+}
+
+func (s screen) linkSentence(cell fleet.Cell) line {
+	_, clause := explain(cell.Reason)
+	if cell.State == fleet.StateNone {
+		return ink(dim, clause)
+	}
+	since := ""
+	if cell.State == fleet.StateSeen {
+		since = " at " + s.clock(cell.Since)
+	} else if !cell.Since.IsZero() {
+		since = " since " + s.clock(cell.Since)
+	}
+	if cell.Reason == event.ReasonStart || clause == "" {
+		return join(stateLabel(cell), ink(plain, since))
+	}
+	return join(stateLabel(cell), ink(plain, since+", "+clause))
+}
+
+func (s screen) linkFacts(master *fleet.Master, cell fleet.Cell) (facts []line) {
+	if link := cell.Link; link != nil {
+		if link.LastError != "" {
+			facts = append(facts, join(ink(dim, "last error "), ink(plain, shorten(link.LastError, 1000))))
+		}
+		parts := []line{ink(dim, "configured as "+link.Master), ink(dim, cmp.Or(link.Address, "no address yet"))}
+		if link.RoundTrip > 0 {
+			parts = append(parts, ink(dim, "round trip "+lasting(link.RoundTrip)))
+		}
+		if link.State != cell.State {
+			parts = append(parts, ink(dim, "last reported "+string(link.State)))
+		}
+		facts = append(facts, spaced(" · ", parts...))
+	}
+	if gap, down := master.Down(); down {
+		facts = append(facts, ink(bad, "source down: "+gap.Reason))
+	}
+	if master.Notice != "" {
+		facts = append(facts, ink(warn, master.Notice))
+	}
+	return facts
+}

@@ -1,0 +1,171 @@
+package views
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"brine/backend/fleet"
+)
+
+// axis maps time to the cells of a lane.
+type axis struct {
+	start time.Time
+	cell  time.Duration
+	width int
+}
+
+// newAxis ends on a whole cell, so that the past does not shimmer as time moves on.
+func newAxis(now time.Time, window time.Duration, width int) axis {
+	cell := window / time.Duration(max(1, width-1))
+	return axis{start: now.Truncate(cell).Add(-cell * time.Duration(width-1)), cell: cell, width: width}
+}
+
+// at is the cell that holds t: -1 before the first, and never past the last.
+func (a axis) at(t time.Time) int {
+	if t.Before(a.start) {
+		return -1
+	}
+	return int(min(t.Sub(a.start)/a.cell, time.Duration(a.width-1)))
+}
+
+func (a axis) labels(zone *time.Location) line {
+	const spacing = 14
+	steps := slices.Concat([]time.Duration{5 * time.Second, 10 * time.Second, 15 * time.Second}, Windows())
+	i, _ := slices.BinarySearch(steps, a.cell*spacing)
+	step, layout := steps[min(i, len(steps)-1)], "15:04"
+	if step < time.Minute {
+		layout = time.TimeOnly
+	} else if step >= 24*time.Hour {
+		layout = "Jan 2"
+	}
+	var row line
+	for t := a.start.Truncate(step).Add(step); a.at(t)+1+len(layout) < a.width; t = t.Add(step) {
+		row = join(row.fit(a.at(t)), ink(dim, "╷"+t.In(zone).Format(layout)))
+	}
+	return row
+}
+
+// lane is one glyph for each cell.
+type lane []run
+
+func (a axis) newLane(glyph string) lane { return slices.Repeat(lane{{glyph, border}}, a.width) }
+
+func (l lane) fill(from, to int, glyph string, look style) {
+	for x := max(0, from); x <= to && x < len(l); x++ {
+		l[x] = run{glyph, look}
+	}
+}
+
+// line merges neighbours of one style.
+func (l lane) line() line {
+	var merged line
+	for from := 0; from < len(l); {
+		to := from
+		for to < len(l) && l[to].style == l[from].style {
+			to++
+		}
+		merged, from = append(merged, run{line(l[from:to]).String(), l[from].style}), to
+	}
+	return merged
+}
+
+func masterLetter(column int) string {
+	if column < 0 || column >= 26 {
+		return "#"
+	}
+	return string(rune('A' + column))
+}
+
+func laneLegend() line {
+	item := func(look style, glyph, label string) line { return join(ink(look, glyph), ink(dim, " "+label)) }
+	return spaced("  ", item(masterStyle(0), "A━", "on A"), item(good, "═", "hot"), item(masterStyle(0), "╌", "inferred"),
+		item(bad, "█", "deaf"), item(bad, "×", "gone"), item(dim, "_", "stopped"), item(border, "·", "unknown"),
+		item(bad, "▼", "lost"), item(warn, "◆", "failover"), item(good, "▲", "failback"))
+}
+
+func spanGlyph(span fleet.Span) (string, style) {
+	switch span.Condition {
+	case fleet.Deaf:
+		return "█", bad
+	case fleet.Gone:
+		return "×", bad
+	case fleet.Stopped:
+		return "_", dim
+	case fleet.Connected:
+	default:
+		return "·", border
+	}
+	glyph, look := "═", good
+	if len(span.Columns) == 1 {
+		glyph, look = "━", masterStyle(span.Columns[0])
+	}
+	if span.Certainty == fleet.Inferred {
+		glyph = "╌"
+	}
+	return glyph, look
+}
+
+func (a axis) minionLane(spans []fleet.Span) line {
+	l := a.newLane("·")
+	next := 0 // trouble keeps at least one cell, however short it was
+	for _, span := range spans {
+		from, to := max(next, a.at(span.From)), a.at(span.To)
+		glyph, look := spanGlyph(span)
+		if to < 0 {
+			continue
+		}
+		if span.Condition == fleet.Deaf || span.Condition == fleet.Gone {
+			from = max(0, a.at(span.From))
+			next = from + 1
+		}
+		l.fill(from, to, glyph, look)
+		for i, column := range slices.Sorted(slices.Values(span.Columns)) {
+			if from+i <= to {
+				l.fill(from+i, from+i, masterLetter(column), masterStyle(column))
+			}
+		}
+	}
+	return l.line()
+}
+
+func (a axis) masterLane(master *fleet.Master, column int, moments []fleet.Moment, now time.Time) line {
+	l := a.newLane("·")
+	if !master.First.IsZero() {
+		l.fill(a.at(master.First), a.width, "─", masterStyle(column))
+	}
+	for _, gap := range master.Gaps {
+		end := gap.To
+		if end.IsZero() {
+			end = now
+		}
+		l.fill(a.at(gap.From), a.at(end), "×", bad)
+	}
+	a.mark(l, moments, func(m fleet.Moment) bool { return m.Master == master.Name })
+	return l.line()
+}
+
+func (a axis) fleetLane(moments []fleet.Moment) line {
+	l := a.newLane(" ")
+	a.mark(l, moments, func(fleet.Moment) bool { return true })
+	return l.line()
+}
+
+// mark shows where minions lost a master, failed over or failed back.
+func (a axis) mark(l lane, moments []fleet.Moment, wanted func(fleet.Moment) bool) {
+	first := sort.Search(len(moments), func(i int) bool { return !moments[i].Time.Before(a.start) })
+	for _, m := range moments[first:] {
+		if !wanted(m) {
+			continue
+		}
+		switch x := a.at(m.Time); {
+		case m.Kind == fleet.FailedOver || m.Kind == fleet.TurnedUp:
+			l.fill(x, x, "◆", warn)
+		case l[x].text == "◆":
+		case m.Kind == fleet.Lost || m.Kind == fleet.Vanished:
+			l.fill(x, x, "▼", bad)
+		case m.Kind == fleet.FailedBack:
+			l.fill(x, x, "▲", good)
+		}
+	}
+}

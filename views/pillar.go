@@ -1,0 +1,227 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"brine/backend/fleet"
+	"brine/internal/event"
+)
+
+// pillarStatus sums up a minion's pillar, the most pressing first.
+type pillarStatus int
+
+const (
+	pillarFailing pillarStatus = iota
+	pillarStale
+	pillarBehind
+	pillarDiffers
+	pillarChanged
+	pillarSteady
+	pillarUnknown
+)
+
+func (p pillarStatus) label() line {
+	return ink([...]style{bad, bad, warn, warn, accent, dim, dim}[p],
+		[...]string{"✕ error", "✕ stale", "! behind", "≠ differs", "changed", "steady", "? unknown"}[p])
+}
+
+func (s screen) pillarStatus(m *fleet.Minion) pillarStatus {
+	if m.Report != nil && m.Report.Pillar.Stale {
+		return pillarStale
+	}
+	if len(m.Generations) == 0 {
+		return pillarUnknown
+	}
+	newest := m.Generations[len(m.Generations)-1]
+	if len(newest.Errors) > 0 {
+		return pillarFailing
+	}
+	if served, known := servedTo(m); known && served.Digest != m.Report.Pillar.Digest {
+		return pillarBehind
+	}
+	for column, cell := range m.Cells {
+		// A master that the minion does not use has only an old copy, which is no disagreement.
+		inUse := cell.Holds() || cell.State == fleet.StateUnknown && (cell.Link == nil || cell.Link.State == event.LinkUp)
+		if other, ok := m.Latest(column, newest.Env); ok && inUse && other.Digest != newest.Digest && other.Masked == newest.Masked {
+			return pillarDiffers
+		}
+	}
+	if slices.ContainsFunc(m.Generations, func(g fleet.Generation) bool { return g.Env == newest.Env && g.Digest != newest.Digest }) {
+		return pillarChanged
+	}
+	return pillarSteady
+}
+
+// servedTo is the newest generation from the master whose pillar the minion says that it holds.
+func servedTo(m *fleet.Minion) (fleet.Generation, bool) {
+	if m.Report == nil || m.Report.Pillar.Digest == "" {
+		return fleet.Generation{}, false
+	}
+	column, env := m.Column(m.Report.Pillar.Master), ""
+	if held := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Digest == m.Report.Pillar.Digest }); held >= 0 {
+		env = m.Generations[held].Env
+	}
+	g, found := m.Latest(column, env)
+	return g, found && !g.Masked
+}
+
+func (s screen) pillarPage() page {
+	minions := s.minions(func(m *fleet.Minion) []string { return []string{s.pillarStatus(m).label().String()} })
+	minions = byRank(minions, func(m *fleet.Minion) int { return int(s.pillarStatus(m)) })
+	const statusWidth, ageWidth = 10, 10
+	id := s.idWidth(max(12, s.Width/6)) + 1
+	p := page{
+		name: "Pillar", total: len(s.Minions), rows: len(minions), maxShare: 40,
+		empty: s.nothing("No minions yet, so there is no pillar to show."),
+		key:   func(row int) string { return minions[row].ID },
+		draw: func(width, _ int) (line, func(int) line) {
+			heading := join(ink(dim, "MINION").fit(id), ink(dim, "STATUS").fit(statusWidth-1))
+			dated := width >= id+statusWidth+ageWidth
+			if dated {
+				heading = join(heading, ink(dim, "  NEWEST"))
+			}
+			return heading, func(row int) line {
+				m := minions[row]
+				text := join(fitEnds(plain, m.ID, id-1), blank(1), s.pillarStatus(m).label().fit(statusWidth-1))
+				if n := len(m.Generations); dated && n > 0 {
+					text = join(text, ink(dim, "  "+age(s.Now.Sub(m.Generations[n-1].Time))+" ago"))
+				}
+				return text
+			}
+		},
+		detail: func(row, width int, frame *Frame) detail {
+			frame.Minion = minions[row]
+			return s.pillarDetail(minions[row], width)
+		},
+	}
+	if s.Width >= 120 {
+		p.listWidth = id + statusWidth + ageWidth + 4
+	} else if s.Width >= 72 {
+		p.listWidth = id + statusWidth + 3
+	}
+	return p
+}
+
+// ChosenGeneration is the index of the generation with this serial, or else of the newest.
+func ChosenGeneration(m *fleet.Minion, serial uint64) int {
+	if i := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Serial == serial }); i >= 0 {
+		return i
+	}
+	return len(m.Generations) - 1
+}
+
+func (s screen) pillarDetail(m *fleet.Minion, width int) detail {
+	d := detail{title: ink(strong, m.ID), status: ink(dim, "values masked"), rows: s.held(m)}
+	if s.Reveal {
+		d.status = ink(bad, "values revealed")
+	}
+	if len(m.Generations) == 0 {
+		d.rows = append(d.rows, s.noPillar()...)
+		return d
+	}
+	chosen := ChosenGeneration(m, s.Generation)
+	if s.AcrossMasters {
+		d.rows = append(d.rows, s.acrossMasters(m, m.Generations[chosen], width)...)
+		return d
+	}
+	d.rows = append(d.rows, nil)
+	before, found := m.Before(chosen)
+	shown := max(3, s.Height/6)
+	top := min(len(m.Generations)-1, max(chosen+shown/2, shown-1))
+	for i := top; i >= max(0, top-shown+1); i-- {
+		mark := ink(dim, "    ")
+		if i == chosen {
+			mark = ink(accent, "new ")
+		} else if found && m.Generations[i].Serial == before.Serial {
+			mark = ink(accent, "old ")
+		}
+		d.rows = append(d.rows, join(mark, s.generation(m.Generations[i])).clip(width))
+	}
+	if hidden := len(m.Generations) - shown; hidden > 0 {
+		if at := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Serial == before.Serial }); found && at <= top-shown {
+			d.rows = append(d.rows, join(ink(accent, "old "), s.generation(before)).clip(width))
+		}
+		d.rows = append(d.rows, ink(dim, fmt.Sprintf("    generation %d of %d", chosen+1, len(m.Generations))))
+	}
+	if !found {
+		before = m.Generations[chosen]
+	}
+	d.rows = append(append(d.rows, nil), s.diff(before, m.Generations[chosen], width)...)
+	return d
+}
+
+// held says what the minion has in memory, which only a brine minion reports.
+func (s screen) held(m *fleet.Minion) []line {
+	if m.Report == nil {
+		return []line{ink(dim, "? The minion does not report what it holds.")}
+	}
+	status := m.Report.Pillar
+	rows := []line{ink(dim, "The minion holds no pillar yet.")}
+	if status.Digest != "" {
+		rows[0] = join(ink(dim, "Holds "), ink(plain, shortDigest(status.Digest)), ink(dim, " from "),
+			ink(masterStyle(m.Column(status.Master)), s.MasterName(m, status.Master)), ink(dim, ", reported "+age(s.Now.Sub(m.Heard))+" ago"))
+	}
+	if status.Stale {
+		rows = append(rows, ink(bad, "Stale: "+shorten(status.Error, 2000)))
+	}
+	return rows
+}
+
+func (s screen) noPillar() []line {
+	rows := []line{nil, ink(dim, "No master is known to have served it pillar.")}
+	for column, master := range s.Masters {
+		if name := ink(masterStyle(column), master.Name); master.Notice != "" {
+			rows = append(rows, join(name, ink(warn, ": "+master.Notice)))
+		} else if master.Watched && !master.HasPillar {
+			rows = append(rows, join(name, ink(dim, " gives only events. Pillar needs a master's config folder.")))
+		}
+	}
+	return rows
+}
+
+func shortDigest(digest string) string { return digest[:min(len(digest), 7)] }
+
+func (s screen) generation(g fleet.Generation) line {
+	text := join(ink(plain, s.clock(g.Time)+" "), ink(masterStyle(g.Column), s.Masters[g.Column].Name), ink(plain, " "+shortDigest(g.Digest)))
+	if len(g.Errors) > 0 {
+		text = join(text, ink(bad, " ✕"))
+	}
+	if g.Env != "" {
+		text = join(text, ink(dim, " env "+g.Env))
+	}
+	if g.Revision != "" {
+		text = join(text, ink(dim, " rev "+shortRevision(g.Revision)))
+	}
+	return text
+}
+
+// shortRevision cuts the hashes in a revision as git does.
+func shortRevision(revision string) string {
+	const longHash, shortHash = 16, 8
+	notHex := func(r rune) bool { return !strings.ContainsRune("0123456789abcdef", r) }
+	for _, word := range strings.FieldsFunc(revision, notHex) {
+		if len(word) >= longHash {
+			revision = strings.Replace(revision, word, word[:shortHash], 1)
+		}
+	}
+	return revision
+}
+
+func (s screen) acrossMasters(m *fleet.Minion, chosen fleet.Generation, width int) (rows []line) {
+	var first *fleet.Generation
+	for column := range s.Masters {
+		g, ok := m.Latest(column, chosen.Env)
+		if ok && first == nil {
+			first = &g
+		} else if ok {
+			rows = append(rows, nil, join(ink(bad, "- "), s.generation(*first)).clip(width), join(ink(good, "+ "), s.generation(g)).clip(width), nil)
+			rows = append(rows, s.diff(*first, g, width)...)
+		}
+	}
+	if rows == nil {
+		return []line{nil, ink(dim, "Only "+s.Masters[chosen.Column].Name+" has served it pillar, so there is no other master to compare with.")}
+	}
+	return rows
+}

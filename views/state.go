@@ -1,0 +1,111 @@
+// Package views draws the console and the tail. Everything here is a pure
+// function of a snapshot and a State.
+package views
+
+import (
+	"strings"
+	"time"
+
+	"brine/backend/fleet"
+)
+
+// View is one of the console's screens.
+type View int
+
+// The views, in the order of their keys.
+const (
+	Connections View = iota
+	Events
+	Pillar
+	Timeline
+	ViewCount
+)
+
+func (v View) String() string { return [...]string{"Connections", "Events", "Pillar", "Timeline"}[v] }
+
+// State is all that the operator has chosen, and the terminal to draw it on.
+type State struct {
+	Width, Height int
+	Palette       Palette
+	Zone          *time.Location
+
+	View     View
+	Places   [ViewCount]Place
+	InDetail bool // the focus is on the detail pane
+	Expanded bool // and that pane fills the screen
+	NoWrap   bool
+	Reveal   bool
+
+	Column         int             // the chosen master
+	Paused         *fleet.Snapshot // what the event view shows instead of following
+	WithReports    bool
+	OnlyDuplicates bool
+	Generation     uint64 // the Serial of the chosen one; 0 for the newest
+	AcrossMasters  bool
+	Window         time.Duration // of the timeline; 0 to fit what is known
+
+	Prompt     string // with its leading / or :
+	Completion string
+	Message    string // replaces the footer until the next key
+	Hints      []Hint
+	Help       []HelpSection // shown in place of the view
+	HelpScroll int
+	Banner     string
+	ExtraHints []Hint
+}
+
+// Place is the position in one view.
+type Place struct {
+	Selected string // a row's key; empty for the first row, or in the event view the last
+	Index    int    // where that row last was, should it disappear
+	Top      int
+	Scroll   int // of the detail pane
+	Filter   string
+}
+
+// Hint is a key and what it does.
+type Hint struct{ Key, Label string }
+
+// HelpSection is one titled list of the help screen.
+type HelpSection struct {
+	Title string
+	Hints []Hint
+}
+
+// Frame is a drawn screen, with what the keys need in order to move about in it.
+type Frame struct {
+	Text       string
+	Place      Place // as drawn: in range, and with the selection in sight
+	Rows       int
+	Key        func(row int) string
+	Page       int // rows of the list that are on the screen
+	DetailPage int
+	HelpScroll int
+	Minion     *fleet.Minion // the one that the selected row is about, if any
+	Entry      *fleet.Entry  // the selected event
+	Window     time.Duration
+}
+
+// filter matches rows by the words in it: all must occur, in any case. A leading ! inverts it.
+type filter struct {
+	words  []string
+	invert bool
+}
+
+func newFilter(text string) filter {
+	text, invert := strings.CutPrefix(strings.TrimSpace(text), "!")
+	return filter{strings.Fields(strings.ToLower(text)), invert}
+}
+
+func (f filter) matches(fields func() []string) bool {
+	if len(f.words) == 0 {
+		return true
+	}
+	text := strings.ToLower(strings.Join(fields(), "\n"))
+	for _, word := range f.words {
+		if !strings.Contains(text, word) {
+			return f.invert
+		}
+	}
+	return !f.invert
+}

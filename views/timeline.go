@@ -1,0 +1,163 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"brine/backend/fleet"
+)
+
+// Windows are the spans of time that the timeline can show.
+func Windows() []time.Duration {
+	const m, h = time.Minute, time.Hour
+	return []time.Duration{30 * time.Second, m, 2 * m, 5 * m, 15 * m, 30 * m, h, 3 * h, 6 * h, 12 * h, 24 * h, 7 * 24 * h}
+}
+
+// window fits what is known: all of a recording, and up to an hour of a live fleet.
+func (s screen) window() time.Duration {
+	if s.Window > 0 {
+		return s.Window
+	}
+	var known time.Duration
+	for _, master := range s.Masters {
+		if !master.First.IsZero() {
+			known = max(known, s.Now.Sub(master.First))
+		}
+	}
+	if !s.replaying() {
+		known = min(known, time.Hour)
+	}
+	windows := Windows()
+	i, _ := slices.BinarySearch(windows, known)
+	return windows[min(i, len(windows)-1)]
+}
+
+// LaneKey is the key of a minion's row in the timeline.
+func LaneKey(m *fleet.Minion) string { return "minion " + m.ID }
+
+// laneRef is the whole fleet, a master or a minion.
+type laneRef struct {
+	column int // -1 unless it is a master
+	minion *fleet.Minion
+}
+
+func (s screen) timelinePage() page {
+	var lanes []laneRef
+	if len(s.filter.words) == 0 && len(s.Masters) > 0 {
+		lanes = append(lanes, laneRef{column: -1})
+	}
+	for column, master := range s.Masters {
+		if s.filter.matches(func() []string { return []string{master.Name} }) {
+			lanes = append(lanes, laneRef{column: column})
+		}
+	}
+	for _, m := range s.minions(linkFields) {
+		lanes = append(lanes, laneRef{-1, m})
+	}
+	window := s.window()
+	return page{
+		name: "Timeline", total: len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
+		status: ink(dim, "last "+age(window)), empty: s.nothing(), legend: laneLegend(),
+		key: func(row int) string {
+			if m := lanes[row].minion; m != nil {
+				return LaneKey(m)
+			}
+			return fmt.Sprint("master ", lanes[row].column)
+		},
+		draw: func(width, _ int) (line, func(int) line) {
+			label := s.idWidth(width / 4)
+			for _, master := range s.Masters {
+				label = min(width/4, max(label, 2+cells(Clean(master.Name))))
+			}
+			axis := newAxis(s.Now, window, width-label-1)
+			return join(blank(label+1), axis.labels(s.Zone)), func(row int) line { return s.laneRow(lanes[row], axis, label) }
+		},
+		detail: func(row, _ int, frame *Frame) detail {
+			frame.Minion, frame.Window = lanes[row].minion, window
+			return s.laneDetail(lanes[row])
+		},
+	}
+}
+
+func (s screen) laneRow(ref laneRef, axis axis, label int) line {
+	switch {
+	case ref.minion != nil:
+		return join(fitEnds(plain, ref.minion.ID, label), blank(1), axis.minionLane(s.Story(ref.minion).Spans))
+	case ref.column >= 0:
+		name := fitEnds(masterStyle(ref.column), masterLetter(ref.column)+" "+s.Masters[ref.column].Name, label)
+		return join(name, blank(1), axis.masterLane(&s.Masters[ref.column], ref.column, s.Moments(), s.Now))
+	}
+	return join(ink(strong, "all").fit(label), blank(1), axis.fleetLane(s.Moments()))
+}
+
+func (s screen) laneDetail(ref laneRef) detail {
+	d := detail{title: ink(strong, "The whole fleet"), status: ink(dim, "newest first"), indent: len("15:04:05 ● ")}
+	var moments []fleet.Moment
+	subject := s.idWidth(20)
+	for _, master := range s.Masters {
+		subject = min(20, max(subject, cells(Clean(master.Name))))
+	}
+	switch {
+	case ref.minion != nil:
+		story := s.Story(ref.minion)
+		d.title, moments, subject = ink(strong, ref.minion.ID), story.Moments, 0
+		if deaf := timeDeaf(story.Spans); deaf > 0 {
+			d.status = spaced(" · ", ink(warn, "deaf up to "+lasting(deaf)+" in all"), d.status)
+		}
+	case ref.column >= 0:
+		name := s.Masters[ref.column].Name
+		d.title = ink(strong, name)
+		for _, m := range s.Moments() {
+			if m.Master == name || m.From == name {
+				moments = append(moments, m)
+			}
+		}
+	default:
+		moments = s.Moments()
+	}
+	if d.rows = s.momentRows(moments, subject); len(moments) == 0 {
+		d.rows = []line{ink(dim, "Nothing is known to have happened.")}
+	}
+	return d
+}
+
+func timeDeaf(spans []fleet.Span) (total time.Duration) {
+	for _, span := range spans {
+		if span.Condition == fleet.Deaf {
+			total += span.To.Sub(span.From)
+		}
+	}
+	return total
+}
+
+// momentRows tells moments newest first. With a subject width, each row says whom it is about.
+func (s screen) momentRows(moments []fleet.Moment, subject int) (rows []line) {
+	const maxRows = 300
+	for _, m := range slices.Backward(moments) {
+		if len(rows) == maxRows {
+			return append(rows, ink(dim, fmt.Sprintf("… and %d earlier", len(moments)-maxRows)))
+		}
+		text, look := tell(m)
+		row := join(ink(dim, s.clock(m.Time)+" "), ink(look, certaintyMark(m.Certainty)+" "))
+		if subject > 0 && m.Minion != "" {
+			row = join(row, fitEnds(plain, m.Minion, subject), blank(1))
+		} else if subject > 0 {
+			row = join(row, fitEnds(s.sourceStyle(m.Master), m.Master, subject), blank(1))
+		}
+		rows = append(rows, join(row, spaced(" · ", ink(look, text), ink(dim, s.timeRange(m)), ink(dim, shorten(m.Evidence, 1000)))))
+	}
+	return rows
+}
+
+func (s screen) timeRange(m fleet.Moment) string {
+	switch {
+	case m.Earliest.IsZero(), m.Kind == fleet.BusBack:
+		return ""
+	case m.Kind == fleet.Lost:
+		return "last heard " + lasting(m.Time.Sub(m.Earliest)) + " before"
+	case m.Certainty == fleet.Inferred:
+		return "inferred, between " + s.clock(m.Earliest) + " and " + s.clock(m.Time)
+	}
+	return "between " + s.clock(m.Earliest) + " and " + s.clock(m.Time)
+}
