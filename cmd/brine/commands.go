@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"brine/cmd/watch"
 )
 
 func rootCommand() *cobra.Command {
@@ -10,5 +12,7 @@ func rootCommand() *cobra.Command {
 		Short: "A Salt master, a Salt minion and a console for operating both",
 	}
 	root.AddCommand(versionCommand())
+	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand())
+	watch.MakeConsoleDefault(root)
 	return root
 }
