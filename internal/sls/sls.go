@@ -3,16 +3,15 @@
 package sls
 
 import (
+	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"brine/internal/jinja"
 	"brine/internal/value"
+	"brine/internal/yaml"
 )
 
 // Files is the tree that templates import from and include.
@@ -96,21 +95,14 @@ func (r *Renderer) RenderText(ctx context.Context, file File) (string, error) {
 
 // decode makes a file as an editor saved it read like a clean one.
 func decode(path string, source []byte) (string, error) {
-	text := strings.TrimPrefix(string(source), "\ufeff")
-	if strings.Contains(text, "\r") {
-		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text, err := yaml.DecodeText(source)
+	if err != nil {
+		return "", locate(err, path, "", "", false)
 	}
-	if utf8.ValidString(text) {
-		return text, nil
+	if bytes.IndexByte(text, '\r') >= 0 {
+		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 	}
-	line := 1
-	for content := range strings.Lines(text) {
-		if !utf8.ValidString(content) {
-			break
-		}
-		line++
-	}
-	return "", fmt.Errorf("%s:%d: the file is not UTF-8 text; save it as UTF-8", path, line)
+	return string(text), nil
 }
 
 // tree gives templates the files of one environment.
@@ -129,5 +121,3 @@ func (t tree) Load(ctx context.Context, path string) (string, error) {
 	}
 	return decode(path, source)
 }
-
-var errNeedsText = errors.New("needs text, but the renderer before it gave data")

@@ -1,0 +1,72 @@
+// Package builtin holds the filters, tests and globals of Jinja2 and of Salt.
+// Where both have one of a name, it is the one that Salt uses.
+package builtin
+
+import (
+	"sync"
+
+	"brine/internal/jinja/py"
+	"brine/internal/value"
+)
+
+// Library is never changed once built.
+type Library struct {
+	Globals        py.Table
+	filters, tests py.Table
+}
+
+// Standard returns the library, and builds it on first use.
+var Standard = sync.OnceValue(func() *Library {
+	l := &Library{Globals: globals(), filters: py.Table{}}
+	l.defineTests()
+	l.defineSelection()
+	for _, define := range []func(py.Table){
+		defineText, defineHTML, defineNumbers, defineSequences, defineSorting,
+		defineSerializers, defineSaltText, defineSaltData, defineSaltSets, defineKeyPaths, defineRegex,
+		defineHashes, defineRandom, defineCombinatorics, defineNetwork, defineHost, defineDates, defineUnsupported,
+	} {
+		define(l.filters)
+	}
+	return l
+})
+
+// Filter returns the named filter, or raises.
+func (l *Library) Filter(name string) *py.Builtin { return find(l.filters, "filter", name) }
+
+// Test returns the named test, or raises.
+func (l *Library) Test(name string) *py.Builtin { return find(l.tests, "test", name) }
+
+func find(t py.Table, kind, name string) *py.Builtin {
+	found := t[name]
+	if found == nil {
+		panic(py.Syntax.Errorf("No %s named '%s'.", kind, name))
+	}
+	return found
+}
+
+func defineUnsupported(t py.Table) {
+	t.Def("dns_check http_query", "*, **", func(c py.Call) value.Value {
+		panic(py.Errorf("brine does not support the filter '%s'", c.Name))
+	})
+}
+
+// method calls a method of one of Python's own types.
+func method(c py.Call, owner value.Value, name string, args ...value.Value) value.Value {
+	return c.Call(c.Attr(owner, name), py.Args{Positional: args})
+}
+
+// softText is v as text, which stays Markup if it was.
+func softText(c py.Call, v value.Value) value.Value { return py.Like(keepMarkup(v), c.Text(v)) }
+
+func keepMarkup(v value.Value) value.Value {
+	if _, ok := v.(py.Markup); ok {
+		return v
+	}
+	return nil
+}
+
+// isA returns a check for a Go type.
+func isA[T value.Value](v value.Value) bool {
+	_, ok := v.(T)
+	return ok
+}

@@ -1,0 +1,128 @@
+package jinja
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"brine/internal/jinja/py"
+	"brine/internal/value"
+)
+
+// salt is the variable that holds the execution functions.
+type salt struct{ render *render }
+
+func (salt) TypeName() string { return "AliasedLoader" }
+
+func (s salt) has(name string) bool {
+	return s.render.env.Functions != nil && s.render.env.Functions.Has(name)
+}
+
+func (s salt) Contains(m *py.Machine, item value.Value) bool { return s.has(m.Text(item)) }
+
+// Attr serves salt['mod.fun'], the first half of salt.mod.fun, and salt.get.
+func (s salt) Attr(m *py.Machine, name string) (value.Value, bool) {
+	switch {
+	case name == "get":
+		return py.Func(s.get), true
+	case !strings.Contains(name, "."):
+		return saltModule{s, name}, true
+	case s.has(name):
+		return saltFunction{s.render, name}, true
+	}
+	return m.Missing("'salt' has no attribute '%s': brine has no such function", name), true
+}
+
+func (s salt) get(m *py.Machine, args py.Args) value.Value {
+	given := append(slices.Clone(args.Positional), nil, nil)
+	if name := m.Text(given[0]); s.has(name) {
+		return saltFunction{s.render, name}
+	}
+	return given[1]
+}
+
+type saltModule struct {
+	salt salt
+	name string
+}
+
+func (saltModule) TypeName() string { return "LoadedMod" }
+
+func (s saltModule) Attr(m *py.Machine, name string) (value.Value, bool) {
+	return s.salt.Attr(m, s.name+"."+name)
+}
+
+type saltFunction struct {
+	render *render
+	name   string
+}
+
+func (saltFunction) TypeName() string { return "LoadedFunc" }
+
+func (f saltFunction) Call(m *py.Machine, args py.Args) value.Value {
+	if args.Named == nil {
+		args.Named = value.NewDict()
+	}
+	for i, v := range args.Positional {
+		args.Positional[i] = f.export(v, i == 1)
+	}
+	for name, v := range args.Named.All() {
+		args.Named.SetKey(name, f.export(v, name == value.Str("default")))
+	}
+	ctx := context.WithValue(m.Context, outerRenders{}, outerRenders{f.render.outer + 1, m.Allocated})
+	result, err := f.render.env.Functions.Call(ctx, f.name, args.Positional, args.Named)
+	if m.Step(); err != nil {
+		panic(py.SaltFunction.Errorf("%s: %w", f.name, err))
+	}
+	if isArgument(result, args) {
+		return result
+	}
+	// The result may be part of a pillar that other compiles share.
+	return value.Clone(m.Adopt(result))
+}
+
+// export readies an argument. Only the default of a lookup may be undefined,
+// since it is handed back untouched or not at all.
+func (f saltFunction) export(v value.Value, mayBeDefault bool) value.Value {
+	if py.IsUndefined(v) && mayBeDefault && strings.HasSuffix(f.name, ".get") {
+		return v
+	}
+	return f.render.Export(f.render.Defined(v))
+}
+
+func isArgument(result value.Value, args py.Args) bool {
+	for _, v := range args.Named.All() {
+		if py.Same(v, result) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(args.Positional, func(v value.Value) bool { return py.Same(v, result) })
+}
+
+// ifElse is Salt's ifelse: the value after the first target that matches this minion, or the last.
+func (r *render) ifElse(m *py.Machine, args py.Args) value.Value {
+	pairs := args.Positional
+	if len(pairs)%2 == 0 {
+		py.Raise("The ifelse function must have an odd number of arguments!")
+	}
+	matcher := "compound"
+	if kind, ok := takeNamed(args, "tgt_type"); ok {
+		matcher = m.Text(kind)
+	}
+	for name := range args.Named.All() {
+		if name != value.Str("minion_id") {
+			py.Raise("ifelse() does not support the argument '%s'", name)
+		}
+	}
+	for ; len(pairs) > 1; pairs = pairs[2:] {
+		matched := pairs[0]
+		if _, decided := matched.(value.Bool); !decided {
+			match := m.Attr(salt{r}, "match."+matcher)
+			matched = m.Call(match, py.Args{Positional: []value.Value{pairs[0]}, Named: args.Named.Copy()})
+		}
+		if m.Truth(matched) {
+			return pairs[1]
+		}
+	}
+	return pairs[0]
+}

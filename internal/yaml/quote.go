@@ -1,0 +1,25 @@
+package yaml
+
+import "math"
+
+// DoubleQuoted writes text as one double-quoted scalar, with no final newline.
+// Of the options, Width and ASCII count.
+func DoubleQuoted(text string, options DumpOptions) string {
+	if options.Width == 0 {
+		options.Width = 80
+	} else if options.Width < 0 {
+		options.Width = math.MaxInt
+	}
+	d := dumper{writer: writer{DumpOptions: options, indent: 2, spaced: true}}
+	d.doubleQuoted([]rune(text), true)
+	return d.String()
+}
+
+// SingleQuoted writes text as one single-quoted scalar, with no final newline.
+func SingleQuoted(text string) string {
+	d := dumper{writer: writer{spaced: true}}
+	d.indicator("'", spaceBefore)
+	d.folded([]rune(text), false, true)
+	d.indicator("'", 0)
+	return d.String()
+}
