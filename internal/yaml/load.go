@@ -88,22 +88,36 @@ func (d Document) Line(path ...string) int {
 }
 
 func parse(text []byte) (*parser.Node, error) {
+	for budget := repairBudget; ; budget -= len(text) {
+		root, err := parseStrictly(text)
+		if err == nil {
+			return root, nil
+		}
+		repaired := repair(text, err)
+		if repaired == nil || budget < 0 {
+			return nil, syntaxError(text, err)
+		}
+		text = repaired
+	}
+}
+
+func parseStrictly(text []byte) (*parser.Node, error) {
 	loader, err := parser.NewLoader(bytes.NewReader(text))
 	if err != nil {
-		return nil, &Error{Message: err.Error()}
+		return nil, err
 	}
 	var first, second parser.Node
 	switch err := loader.Load(&first); {
 	case errors.Is(err, io.EOF):
 		return nil, nil
 	case err != nil:
-		return nil, syntaxError(text, err)
+		return nil, err
 	}
 	switch err := loader.Load(&second); {
 	case err == nil:
 		return nil, &Error{second.Line, "expected a single document in the stream, but found another document"}
 	case !errors.Is(err, io.EOF):
-		return nil, syntaxError(text, err)
+		return nil, err
 	}
 	if first.Kind == parser.DocumentNode {
 		return first.Content[0], nil
@@ -112,6 +126,9 @@ func parse(text []byte) (*parser.Node, error) {
 }
 
 func syntaxError(text []byte, err error) *Error {
+	if own := (*Error)(nil); errors.As(err, &own) {
+		return own
+	}
 	var fault *parser.LoadError
 	if !errors.As(err, &fault) {
 		return &Error{Message: err.Error()}
