@@ -33,7 +33,10 @@ func (m machine) distribution() *value.Dict {
 		grains.SetStr("lsb_distrib_codename", codename)
 	}
 	if codename == "" || strings.Contains(codename, "Red Hat") {
-		codename = cmp.Or(release["VERSION_CODENAME"], release["UBUNTU_CODENAME"], inBrackets(release["VERSION"]))
+		var declared bool
+		if codename, declared = release["VERSION_CODENAME"]; !declared {
+			codename = inBrackets(release["VERSION"])
+		}
 	}
 	number := cmp.Or(grains.Str("lsb_distrib_release"), regexp.MustCompile(`\d[\d.]*`).FindString(m.read("etc/centos-release")), release["VERSION_ID"])
 	grains.SetStr("os", name).SetStr("os_family", osFamily(name)).SetStr("oscodename", codename).SetStr("osfullname", fullName)

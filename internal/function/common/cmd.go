@@ -108,6 +108,10 @@ func (e *Env) runCommand(ctx context.Context, c *function.Call, mergeStderr, bac
 	switch {
 	case errors.Is(err, process.ErrTimeout):
 		result = process.Result{PID: result.PID, Status: 1, Stdout: fmt.Sprintf("%s : Timed out after %s seconds", shown, value.Text(c.Value("timeout")))}
+		// As in Salt, the result shows a timeout but the job's return code does not.
+		if !c.Declares("raise_err") || !c.Bool("raise_err") {
+			return result, nil
+		}
 	case err != nil && ctx.Err() == nil && c.Text("output_loglevel") == "quiet":
 		return result, fmt.Errorf("Unable to run command 'REDACTED', reason: %w", cmp.Or(errors.Unwrap(err), err))
 	case err != nil && ctx.Err() == nil:
