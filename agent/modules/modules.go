@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"brine/internal/function"
 	"brine/internal/function/common"
+	"brine/internal/sls"
 	"brine/internal/value"
 )
 
@@ -31,7 +33,7 @@ type Modules struct {
 func New(host Host) *Modules {
 	m := &Modules{host: host}
 	m.registry = common.New(common.Env{
-		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar,
+		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
 	})
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
@@ -60,6 +62,13 @@ func (m *Modules) inBlackout(fun string) bool {
 	}
 	return slices.ContainsFunc([]*value.Dict{m.host.Pillar(), m.host.Grains()}, func(source *value.Dict) bool {
 		return source.Bool("minion_blackout") && !slices.Contains(value.Strings(source.Get("minion_blackout_whitelist")), fun)
+	})
+}
+
+func (m *Modules) render(ctx context.Context, template common.Template) (value.Value, error) {
+	renderer := sls.New(sls.Options{Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(), Now: time.Now})
+	return renderer.Render(ctx, sls.File{
+		Path: template.Path, Saltenv: template.Saltenv, Source: template.Source, Context: template.Context, Pipeline: template.Pipeline,
 	})
 }
 

@@ -141,10 +141,10 @@ func TestRefusalsNameWhatIsWrong(t *testing.T) {
 		"not a regular file":             {"file.read", "/dev/zero"},
 		"No closing quotation":           {"cmd.run", "echo 'a", "python_shell=False"},
 		"Unable to run command '['nope'": {"cmd.run", "nope x", "python_shell=False"},
-		"more than 32 deep":              {"slsutil.renderer", "string=x{{ salt.slsutil.renderer(string=s, s=s) }}", "s=x{{ salt.slsutil.renderer(string=s, s=s) }}"},
+		"levels deep":                    {"slsutil.renderer", "string=x{{ salt.slsutil.renderer(string=s, s=s) }}", "s=x{{ salt.slsutil.renderer(string=s, s=s) }}"},
 	} {
 		if result := run(t.Context(), m, words...); result.Retcode != 1 || result.Success || !strings.Contains(value.JSON(result.Return), want) {
-			t.Errorf("%q gave %d %.300s", words, result.Retcode, value.JSON(result.Return))
+			t.Errorf("%q gave %d %s", words, result.Retcode, value.JSON(result.Return))
 		}
 	}
 }

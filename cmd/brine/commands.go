@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"brine/cmd/saltcli"
 	"brine/cmd/watch"
 )
 
@@ -12,6 +13,7 @@ func rootCommand() *cobra.Command {
 		Short: "A Salt master, a Salt minion and a console for operating both",
 	}
 	root.AddCommand(versionCommand())
+	root.AddCommand(saltcli.Commands()...)
 	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand())
 	watch.MakeConsoleDefault(root)
 	return root

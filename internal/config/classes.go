@@ -17,7 +17,7 @@ const harmless = `
 	fileserver_interval fileserver_list_cache_time fileserver_verify_config roots_update_interval
 	gitfs_provider gitfs_global_lock gitfs_depth gitfs_pubkey
 	git_pillar_provider git_pillar_global_lock git_pillar_depth git_pillar_pubkey git_pillar_verify_config
-	pillar_cache* pillar_version gpg_cache* grains_cache* yaml_utf8 use_os_truststore cmd_safe
+	pillar_cache* pillar_version gpg_cache* grains_cache* yaml_utf8 use_os_truststore
 	extmod_whitelist extmod_blacklist clean_dynamic_modules autoload_dynamic_modules disable_returners
 	ssh_* roster* regen_thin thin_* min_extra_mods syndic_log_file syndic_pidfile syndic_finger
 	proxy_merge_* proxy_deep_merge_* proxy_mines_pillar proxy_always_alive proxy_keep_alive* add_proxymodule_to_opts
@@ -81,8 +81,8 @@ func unsafeInBoth(key string) string {
 		return "brine always checks keys"
 	case "fips_mode":
 		return "algorithms outside FIPS would be used"
-	case "disable_modules", "whitelist_modules", "enable_whitelist_modules", "cmd_blacklist_glob", "cmd_whitelist_glob":
-		return "the functions and commands that it forbids would run"
+	case "disable_modules", "whitelist_modules", "enable_whitelist_modules":
+		return "the functions that it forbids would run"
 	case "renderer_whitelist", "renderer_blacklist":
 		return "the renderers that it forbids would run"
 	case "gitfs_env_whitelist", "gitfs_env_blacklist":

@@ -132,6 +132,7 @@ func (r *reader) common() Common {
 	}
 	c.LogLevelLogfile = r.logLevel("log_level_logfile", c.LogLevel)
 	c.Sources = r.sources(c)
+	r.honourThroughOpts()
 	r.opts.SetStr("conf_file", c.File).SetStr("config_dir", c.Dir).SetStr("__role", r.role)
 	return c
 }

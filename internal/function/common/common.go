@@ -4,16 +4,12 @@ package common
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 
 	"brine/internal/function"
 	"brine/internal/value"
 )
-
-// maxRenderDepth stops a template that renders itself.
-const maxRenderDepth = 32
 
 // Env is what the functions see of their surroundings. Any field may be left out. The maps
 // are only read, and callers get copies of what is in them.
@@ -101,15 +97,9 @@ func lookupEach(data value.Value, keys []value.Value, delimiter string, fallback
 	return found, nil
 }
 
-type renderDepthKey struct{}
-
 func (e *Env) render(ctx context.Context, template Template) (value.Value, error) {
-	depth, _ := ctx.Value(renderDepthKey{}).(int)
-	switch {
-	case e.Render == nil:
+	if e.Render == nil {
 		return nil, errors.New("templates cannot be rendered here")
-	case depth >= maxRenderDepth:
-		return nil, fmt.Errorf("templates render one another more than %d deep", maxRenderDepth)
 	}
-	return e.Render(context.WithValue(ctx, renderDepthKey{}, depth+1), template)
+	return e.Render(ctx, template)
 }

@@ -1,0 +1,139 @@
+package saltcli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"brine/cmd/cli"
+	"brine/internal/value"
+	"brine/views/output"
+)
+
+const maxIndent = 100
+
+type outputFlags struct {
+	format, indent, file      string
+	appendFile                bool
+	noColor, forceColor       bool
+	stateOutput, stateVerbose string
+}
+
+func (o *outputFlags) attach(flags *pflag.FlagSet) {
+	flags.StringVar(&o.format, "out", "", "the outputter: "+strings.Join(output.Formats(), ", "))
+	flags.StringVar(&o.indent, "out-indent", "", "spaces to indent json and yaml by; negative for one line")
+	flags.StringVar(&o.file, "out-file", "", "write the result to a file")
+	flags.BoolVar(&o.appendFile, "out-file-append", false, "add to --out-file rather than replace it")
+	flags.BoolVar(&o.noColor, "no-color", false, "never use colour")
+	flags.BoolVar(&o.forceColor, "force-color", false, "use colour even when not on a terminal")
+	flags.StringVar(&o.stateOutput, "state-output", "", "how much of each state to show: full, terse, mixed or changes")
+	flags.StringVar(&o.stateVerbose, "state-verbose", "", "False hides the states that changed nothing")
+}
+
+// options lays the flags over the settings.
+func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
+	const off = value.Bool(false)
+	options := output.Options{Format: cmp.Or(o.format, opts.Str("output")), States: output.StateOptions{
+		Mode:          strings.ToLower(cmp.Or(o.stateOutput, opts.Str("state_output"), "full")),
+		HideUnchanged: opts.Get("state_verbose") == off,
+		HideTimes:     opts.Get("state_output_profile") == off,
+	}}
+	if options.Format == "text" {
+		options.Format = "txt"
+	}
+	if options.Format != "" && !slices.Contains(output.Formats(), options.Format) {
+		return options, cli.Usagef("brine has no outputter '%s'; it has %s", options.Format, strings.Join(output.Formats(), ", "))
+	}
+	if !slices.Contains(output.StateModes(), options.States.Mode) {
+		return options, cli.Usagef("brine has no state output '%s'; it has %s", options.States.Mode, strings.Join(output.StateModes(), ", "))
+	}
+	if o.stateVerbose != "" {
+		verbose, err := strconv.ParseBool(o.stateVerbose)
+		if err != nil {
+			return options, cli.Usagef("--state-verbose takes True or False, not '%s'", o.stateVerbose)
+		}
+		options.States.HideUnchanged = !verbose
+	}
+	options.States.HideUnchanged = options.States.HideUnchanged || opts.Bool("state_output_diff")
+	indent := o.indent
+	if indent == "" && opts.Get("output_indent") != nil {
+		indent = value.Text(opts.Get("output_indent"))
+	}
+	if indent != "" {
+		spaces, err := strconv.Atoi(indent)
+		if err != nil || spaces > maxIndent {
+			return options, cli.Usagef("--out-indent takes a number up to %d, not '%s'", maxIndent, indent)
+		}
+		options.Indent = &spaces
+	}
+	return options, nil
+}
+
+// open checks the flags and opens the file, so that neither fails after a job has run.
+func (o *outputFlags) open(command *cobra.Command, opts *value.Dict) (*printer, error) {
+	options, err := o.options(opts)
+	if err != nil {
+		return nil, err
+	}
+	p := &printer{stdout: command.OutOrStdout(), options: options}
+	destination := p.stdout
+	if o.file != "" {
+		mode := os.O_TRUNC
+		if o.appendFile {
+			mode = os.O_APPEND
+		}
+		if p.file, err = os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|mode, 0o666); err != nil {
+			return nil, cli.Usagef("--out-file: %w", err)
+		}
+		destination = p.file
+	}
+	p.options.Terminal = isTerminal(destination)
+	wanted := !o.noColor && os.Getenv("NO_COLOR") == "" && opts.Get("color") != value.Bool(false)
+	p.options.Color = o.forceColor || wanted && p.options.Terminal
+	return p, nil
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// printer writes results, and keeps the first failure to write for close.
+type printer struct {
+	stdout  io.Writer
+	file    *os.File // takes the results, if there is one
+	options output.Options
+	err     error
+}
+
+// show prints a result. hint is the outputter that it suggests.
+func (p *printer) show(data value.Value, hint string, failed bool) {
+	destination := p.stdout
+	if p.file != nil {
+		destination = p.file
+	}
+	_, err := io.WriteString(destination, output.Render(data, hint, failed, p.options))
+	p.err = cmp.Or(p.err, err)
+}
+
+// say prints a line that is no result, and so goes to stdout whatever --out-file says.
+func (p *printer) say(format string, args ...any) {
+	_, err := fmt.Fprintln(p.stdout, output.Harmless(fmt.Sprintf(format, args...)))
+	p.err = cmp.Or(p.err, err)
+}
+
+// close returns the command's outcome, which is a failure if the output was not all written.
+func (p *printer) close(outcome error) error {
+	if p.file != nil {
+		p.err = cmp.Or(p.err, p.file.Close())
+	}
+	return cmp.Or(p.err, outcome)
+}

@@ -1,0 +1,171 @@
+package saltcli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"brine/cmd/cli"
+	"brine/internal/client"
+	"brine/internal/function"
+	"brine/internal/value"
+)
+
+// statusIncomplete is what Salt exits with for a compound job whose arguments do not add up.
+const statusIncomplete = 42
+
+const lackedByRun = lackedAuth + "auth/a= batch/b= batch-wait= batch-safe-limit= batch-safe-size= failhard subset= progress/p preview-target " +
+	"return= return_config= return_kwargs= module-executors= executor-opts= start-event output-diff config-dump hosts/H range/R"
+
+type runFlags struct {
+	sharedFlags
+	argumentFlags
+	targetTypes                   map[string]*bool
+	delimiter, separator          string
+	metadata                      string
+	timeout                       float64
+	async, static, doc            bool
+	verbose, showJID, hideTimeout bool
+	summary                       bool
+}
+
+func runCommand() *cobra.Command {
+	f := &runFlags{targetTypes: map[string]*bool{}}
+	command := &cobra.Command{
+		Use:     "run [flags] TARGET FUNCTION [ARGUMENT...]",
+		Short:   "Run a function on minions (salt)",
+		Example: "  salt '*' test.ping\n  salt -G os:Debian cmd.run uptime\n  salt web1 test.echo,grains.get hello , os",
+	}
+	flags := command.Flags()
+	for _, kind := range [][3]string{
+		{"pcre", "E", "a regular expression for ids"}, {"list", "L", "a list of ids, with commas between"},
+		{"grain", "G", "GRAIN:GLOB"}, {"grain-pcre", "P", "GRAIN:REGEX"}, {"pillar", "I", "KEY:GLOB"}, {"pillar-pcre", "J", "KEY:REGEX"},
+		{"ipcidr", "S", "an address or a network"}, {"nodegroup", "N", "a nodegroup"}, {"compound", "C", "a compound expression"},
+	} {
+		f.targetTypes[kind[0]] = flags.BoolP(kind[0], kind[1], false, "the target is "+kind[2])
+	}
+	flags.StringVar(&f.delimiter, "delimiter", ":", "what parts the keys of a grain or pillar target")
+	flags.Float64VarP(&f.timeout, "timeout", "t", 0, "seconds to wait before asking silent minions whether they are at work")
+	flags.BoolVar(&f.async, "async", false, "print the job id and do not wait")
+	flags.BoolVarP(&f.static, "static", "s", false, "print all returns together at the end")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print the job id under a heading")
+	flags.BoolVar(&f.showJID, "show-jid", false, "print the job id")
+	flags.BoolVar(&f.hideTimeout, "hide-timeout", false, "leave out the minions that did not return")
+	flags.BoolVar(&f.summary, "summary", false, "count the returns at the end")
+	flags.BoolVarP(&f.doc, "doc", "d", false, "describe the minions' functions")
+	flags.StringVar(&f.separator, "args-separator", ",", "what parts the arguments of a compound job")
+	flags.StringVar(&f.metadata, "metadata", "", "a YAML map that comes back with each return")
+	f.argumentFlags.attach(flags)
+	return f.sharedFlags.attach(command, lackedByRun, f.run)
+}
+
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	words, err := f.words(command, args)
+	if err != nil {
+		return err
+	}
+	job, err := f.job(command, words)
+	if err != nil {
+		return err
+	}
+	master, out, err := f.onMaster(command)
+	if err != nil {
+		return err
+	}
+	f.showJID = f.showJID || master.Opts.Bool("show_jid")
+	f.summary = f.summary || master.Opts.Bool("cli_summary")
+	report := jobReport{runFlags: f, command: command, out: out, job: job, held: value.NewDict()}
+	return out.close(report.run(client.New(master)))
+}
+
+func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, err error) {
+	if f.doc {
+		if len(words) == 0 {
+			words = []string{"*"}
+		}
+		if len(words) < 2 || words[1] != "sys.doc" {
+			words = slices.Insert(words, 1, "sys.doc")
+		}
+	}
+	if len(words) < 2 {
+		return job, cli.Usagef("give a target and a function, as in: %s '*' test.ping", command.CommandPath())
+	}
+	if job.TargetType, job.Target, err = f.target(words[0]); err != nil {
+		return job, err
+	}
+	if f.delimiter != ":" {
+		job.Delimiter = f.delimiter
+	}
+	if f.timeout > 0 {
+		job.Timeout = time.Duration(min(f.timeout, 1e9) * float64(time.Second))
+	}
+	if f.metadata != "" {
+		if job.Metadata, _ = function.ParseArg(f.metadata).(*value.Dict); job.Metadata == nil {
+			return job, cli.Usagef("--metadata takes a map, such as '{ticket: 12}'")
+		}
+	}
+	names := strings.Split(words[1], ",")
+	if len(names) == 1 {
+		job.Fun, job.Arg = value.Str(words[1]), function.ParseArgs(words[2:], f.noParse...)
+		return job, nil
+	}
+	job.Fun = value.FromStrings(names)
+	for _, group := range splitCompound(words[2:], f.separator, len(names)) {
+		job.Arg = append(job.Arg, value.NewList(function.ParseArgs(group, f.noParse...)...))
+	}
+	switch {
+	case len(job.Arg) < len(names):
+		return job, failWith(command, statusIncomplete, "Cannot execute compound command without defining all arguments.")
+	case len(job.Arg) > len(names):
+		return job, failWith(command, statusIncomplete, "Cannot execute compound command with more arguments than commands.")
+	}
+	return job, nil
+}
+
+func (f *runFlags) target(word string) (kind string, expression value.Value, err error) {
+	var chosen []string
+	for name, given := range f.targetTypes {
+		if *given {
+			chosen = append(chosen, name)
+		}
+	}
+	slices.Sort(chosen)
+	switch {
+	case len(chosen) == 0:
+		return "glob", value.Str(word), nil
+	case len(chosen) > 1:
+		return "", nil, cli.Usagef("--%s cannot be used together", strings.Join(chosen, " and --"))
+	case chosen[0] == "list":
+		return "list", value.FromStrings(strings.Fields(strings.ReplaceAll(word, ",", " "))), nil
+	}
+	return strings.ReplaceAll(chosen[0], "-", "_"), value.Str(word), nil
+}
+
+// splitCompound gives each function its words. Separators that stand alone are enough if there
+// are just as many as are needed; otherwise those inside words count too.
+func splitCompound(words []string, separator string, functions int) [][]string {
+	alone := 0
+	for _, word := range words {
+		if word == separator {
+			alone++
+		}
+	}
+	groups := [][]string{nil}
+	for _, word := range words {
+		parts := []string{word}
+		if separator != "" && (word == separator || alone != functions-1) {
+			parts = strings.Split(word, separator)
+		}
+		for i, part := range parts {
+			if i > 0 {
+				groups = append(groups, nil)
+			}
+			if last := len(groups) - 1; part != "" || len(parts) == 1 {
+				groups[last] = append(groups[last], part)
+			}
+		}
+	}
+	return groups
+}

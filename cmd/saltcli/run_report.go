@@ -1,0 +1,190 @@
+package saltcli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brine/cmd/cli"
+	"brine/internal/client"
+	"brine/internal/value"
+	"brine/views/output"
+)
+
+// statusNoReturn is Salt's status when a job reached nobody.
+const statusNoReturn = 2
+
+// These are Salt's words, which scripts match on.
+const (
+	noMinionsText = "No minions matched the target. No command was sent, no jid was assigned."
+	lookupHint    = "The minions may not have all finished running and any remaining minions will return upon completion. " +
+		"To look up the return data for this job later, run the following command:\n\nsalt-run jobs.lookup_jid "
+)
+
+// jobReport runs one job and prints how it goes.
+type jobReport struct {
+	*runFlags
+	command *cobra.Command
+	out     *printer
+	job     client.Job
+
+	jid            string
+	missing        []string
+	returned       int
+	failed, silent []string
+	// held keeps the returns that are printed together at the end, and hint is their outputter.
+	held *value.Dict
+	hint string
+}
+
+func (r *jobReport) run(master *client.Client) (err error) {
+	ctx := r.command.Context()
+	if r.async {
+		var published client.Published
+		published, err = master.Publish(ctx, r.job)
+		r.jid = published.JID
+	} else {
+		r.silent, err = master.Run(ctx, r.job, client.Watcher{Published: r.published, Returned: r.take})
+	}
+	switch {
+	case r.async && err == nil:
+		r.out.say("Executed command with job ID: %s", r.jid)
+		return nil
+	case r.async && errors.Is(err, client.ErrNoMinions):
+		r.out.say("%s\nExecuted command with job ID: 0", noMinionsText)
+		return nil
+	case errors.Is(err, client.ErrNoMinions):
+		r.out.say(noMinionsText)
+		r.out.show(value.NewDict(), "", false)
+		return failWith(r.command, statusNoReturn, "ERROR: No return received")
+	case err != nil && r.jid != "":
+		r.printHeld()
+		fmt.Fprintf(r.command.ErrOrStderr(), "\nThis job's jid is: %s\n%s%[1]s\n", r.jid, lookupHint)
+		return err
+	case errors.Is(err, client.ErrMasterDown):
+		return &cli.ExitError{Status: statusNoReturn, Err: err}
+	case err != nil:
+		return err
+	}
+	return r.finish()
+}
+
+func (r *jobReport) published(job client.Published) {
+	r.jid, r.missing = job.JID, job.Missing
+	switch {
+	case r.static:
+	case r.verbose:
+		heading := "Executing job with jid " + job.JID
+		r.out.say("%s\n%s\n", heading, strings.Repeat("-", len(heading)))
+	case r.showJID:
+		r.out.say("jid: %s", job.JID)
+	}
+}
+
+func (r *jobReport) take(answer client.Return) {
+	r.returned++
+	failed := hasFailed(answer.Data)
+	if failed {
+		r.failed = append(r.failed, answer.Minion)
+	}
+	r.print(answer.Minion, answer.Data.Get("return"), answer.Data.Str("out"), failed)
+}
+
+// hasFailed reads a return's code, which for a compound job is one for each function.
+func hasFailed(data *value.Dict) bool {
+	for _, code := range data.Dict("retcode").All() {
+		if value.Truthy(code) {
+			return true
+		}
+	}
+	if codes, isList := value.AsItems(data.Get("retcode")); isList {
+		return slices.ContainsFunc(codes, value.Truthy)
+	}
+	return data.Int("retcode") != 0
+}
+
+func (r *jobReport) isDoc() bool { return value.Equal(r.job.Fun, value.Str("sys.doc")) }
+
+func (r *jobReport) print(minion string, returned value.Value, hint string, failed bool) {
+	if !r.static && !r.isDoc() {
+		r.out.show(value.NewDict().Set(minion, returned), hint, failed)
+		return
+	}
+	r.held.Set(minion, returned)
+	if hint == "highstate" {
+		r.hint = hint
+	}
+}
+
+func (r *jobReport) printHeld() {
+	switch {
+	case r.isDoc():
+		r.printDocs()
+	case r.static:
+		r.out.show(r.held, r.hint, false)
+	}
+}
+
+func (r *jobReport) printDocs() {
+	docs := map[string]value.Value{}
+	for _, returned := range r.held.All() {
+		offered, _ := returned.(*value.Dict)
+		for name, text := range offered.All() {
+			if value.Truthy(text) {
+				docs[value.Text(name)] = text
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(docs)) {
+		if r.output.format == "" && r.output.file == "" {
+			r.out.say("%s:\n%s\n", name, value.Text(docs[name]))
+		} else {
+			r.out.show(value.NewDict().Set(name, docs[name]), "", false)
+		}
+	}
+}
+
+func (r *jobReport) finish() error {
+	r.silent = append(r.silent, r.missing...)
+	if r.static {
+		// Salt's --static leaves out silent minions and exits with 0. Only the note on stderr is new.
+		r.printHeld()
+		if len(r.silent) > 0 {
+			fmt.Fprintln(r.command.ErrOrStderr(), "Minions not responding:", output.Harmless(strings.Join(r.silent, " ")))
+		}
+		return nil
+	}
+	for _, minion := range r.silent {
+		if !r.hideTimeout || r.verbose {
+			r.print(minion, value.Str("Minion did not return. [No response]\n"+lookupHint+r.jid), "no_return", true)
+		}
+	}
+	r.printHeld()
+	if r.summary && r.output.format == "" && !r.isDoc() {
+		r.printSummary()
+	}
+	if len(r.failed) > 0 || len(r.silent) > 0 {
+		return failWith(r.command, cli.StatusFailed, "ERROR: Minions returned with non-zero exit code")
+	}
+	return nil
+}
+
+func (r *jobReport) printSummary() {
+	rule := strings.Repeat("-", 43)
+	r.out.say("\n\n%s\nSummary\n%[1]s", rule)
+	r.out.say("# of minions targeted: %d", r.returned+len(r.silent))
+	r.out.say("# of minions returned: %d", r.returned)
+	r.out.say("# of minions that did not return: %d", len(r.silent))
+	r.out.say("# of minions with errors: %d", len(r.failed))
+	if r.verbose && len(r.silent) > 0 {
+		r.out.say("Minions not responding: %s", strings.Join(r.silent, " "))
+	}
+	if r.verbose && len(r.failed) > 0 {
+		r.out.say("Minions with failures: %s", strings.Join(r.failed, " "))
+	}
+	r.out.say("%s", rule)
+}

@@ -1,0 +1,89 @@
+package saltcli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"brine/cmd/cli"
+	"brine/internal/client"
+	"brine/internal/function"
+	"brine/internal/value"
+)
+
+const lackedByRunner = lackedAuth + "auth/a= async jid= doc/d skip-grains enable-profiling profiling-path="
+
+type runnerFlags struct {
+	sharedFlags
+	argumentFlags
+	timeout int
+	quiet   bool
+}
+
+func runnerCommand() *cobra.Command {
+	f := &runnerFlags{}
+	command := &cobra.Command{
+		Use:     "runner [flags] FUNCTION [ARGUMENT...]",
+		Short:   "Run a function on the master (salt-run)",
+		Example: "  salt-run manage.down\n  salt-run jobs.lookup_jid 20260101120000000000\n  salt-run state.event 'salt/job/*' pretty=True",
+	}
+	command.Flags().IntVarP(&f.timeout, "timeout", "t", 0, "seconds that manage.up, manage.down and manage.status wait for minions")
+	command.Flags().BoolVar(&f.quiet, "quiet", false, "do not print the result")
+	f.argumentFlags.attach(command.Flags())
+	return f.sharedFlags.attach(command, lackedByRunner, f.run)
+}
+
+func (f *runnerFlags) run(command *cobra.Command, args []string) error {
+	words, err := f.words(command, args)
+	if err != nil {
+		return err
+	}
+	if len(words) == 0 {
+		return cli.Usagef("give a function, as in: %s manage.up", command.CommandPath())
+	}
+	master, out, err := f.onMaster(command)
+	if err != nil {
+		return err
+	}
+	name, arg := words[0], function.ParseArgs(words[1:], f.noParse...)
+	if name == "state.event" {
+		stream := eventStream{master: *master, out: out, log: f.logger(command)}
+		return out.close(function.NewRegistry(stream.function()).Run(command.Context(), nil, name, arg).Err)
+	}
+	if f.timeout > 0 && slices.Contains([]string{"manage.up", "manage.down", "manage.status"}, name) {
+		args, kwargs := function.SplitArgs(arg)
+		arg = function.JoinArgs(args, value.NewDict().Set("timeout", value.Int(f.timeout)).Update(kwargs))
+	}
+	result, err := client.New(master).Runner(command.Context(), name, arg)
+	if err == nil {
+		err = cli.Exit(f.report(out, result))
+	}
+	return out.close(err)
+}
+
+// report prints a result and returns the exit status, which a runner may put in the result itself.
+func (f *runnerFlags) report(out *printer, result client.RunnerResult) int {
+	shown := result.Return
+	fields, _ := shown.(*value.Dict)
+	if fields.Has("outputter") && fields.Has("data") {
+		shown = fields.Get("data")
+	}
+	if !f.quiet {
+		out.show(shown, fields.Str("outputter"), false)
+	}
+	switch {
+	case fields.Int("retcode") != 0:
+		return exitStatus(int(fields.Int("retcode")))
+	case !result.Success:
+		return cli.StatusFailed
+	}
+	return 0
+}
+
+// exitStatus fits a return code into an exit status without letting a failure become 0.
+func exitStatus(retcode int) int {
+	if status := retcode & 0xff; status != 0 || retcode == 0 {
+		return status
+	}
+	return cli.StatusFailed
+}
