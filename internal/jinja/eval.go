@@ -1,6 +1,8 @@
 package jinja
 
 import (
+	"strconv"
+
 	"brine/internal/jinja/py"
 	"brine/internal/jinja/syntax"
 	"brine/internal/value"
@@ -108,7 +110,8 @@ func (r *render) evalCond(e *syntax.Cond, s *scope) value.Value {
 	if e.Else != nil {
 		return r.eval(e.Else, s)
 	}
-	return &py.Undefined{Hint: "the inline if-expression evaluated to false and no else section was defined.", Lenient: true}
+	hint := "the inline if-expression on line " + strconv.Itoa(r.here.Line) + " evaluated to false and no else section was defined."
+	return &py.Undefined{Hint: hint, Lenient: true}
 }
 
 func (r *render) evalCall(e *syntax.Call, s *scope) value.Value {

@@ -73,7 +73,7 @@ func (r *render) load(nameValue value.Value, how string) *template {
 // folder of the template that was last loaded by its full name, and leaves
 // tpldir and its kin describing this one for those imported without context.
 func (r *render) locate(name string) string {
-	file := path.Clean(strings.TrimPrefix(name, "salt://"))
+	file := path.Clean(name)
 	folder := path.Dir(file)
 	if first, _, _ := strings.Cut(name, "/"); first == "." || first == ".." {
 		if r.located != nil {

@@ -28,6 +28,8 @@ type DumpOptions struct {
 	Indent   int  // 2 to 9; otherwise 2
 	Width    int  // 80 if zero, unlimited if negative
 	ASCII    bool // escape all other characters
+	// KeepsOrder, if set, tells SortKeys which maps are OrderedDicts.
+	KeepsOrder func(*value.Dict) bool
 }
 
 // Dump writes v as Salt's safe dumper does, ending in a newline. A list or map
@@ -88,7 +90,7 @@ func (d *dumper) children(v value.Value) (items []value.Value, isCollection bool
 		return value.AsItems(v)
 	}
 	keys := dict.Keys()
-	if d.SortKeys {
+	if d.SortKeys && (d.KeepsOrder == nil || !d.KeepsOrder(dict)) {
 		sortKeys(keys)
 	}
 	for _, key := range keys {

@@ -1,6 +1,9 @@
 package yaml
 
-import "math"
+import (
+	"math"
+	"strings"
+)
 
 // DoubleQuoted writes text as one double-quoted scalar, with no final newline.
 // Of the options, Width and ASCII count.
@@ -17,9 +20,15 @@ func DoubleQuoted(text string, options DumpOptions) string {
 
 // SingleQuoted writes text as one single-quoted scalar, with no final newline.
 func SingleQuoted(text string) string {
-	d := dumper{writer: writer{spaced: true}}
-	d.indicator("'", spaceBefore)
-	d.folded([]rune(text), false, true)
-	d.indicator("'", 0)
-	return d.String()
+	var out strings.Builder
+	previous := rune(0)
+	for _, c := range text {
+		// A lone newline would be folded into a space.
+		if c == '\'' || c == '\n' && !isBreak(previous) {
+			out.WriteRune(c)
+		}
+		out.WriteRune(c)
+		previous = c
+	}
+	return "'" + out.String() + "'"
 }

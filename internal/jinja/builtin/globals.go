@@ -13,7 +13,8 @@ func globals() py.Table {
 	newDict := func(c py.Call) *value.Dict {
 		return c.Update(value.NewDict(), py.Args{Positional: c.Rest, Named: c.Named})
 	}
-	t.Def("dict odict", "*, **", func(c py.Call) value.Value { return newDict(c) })
+	t.Def("dict", "*, **", func(c py.Call) value.Value { return newDict(c) })
+	t.Def("odict", "*, **", func(c py.Call) value.Value { return c.KeepOrder(newDict(c)) })
 	t.Def("namespace", "*, **", func(c py.Call) value.Value { return &py.Namespace{Attrs: newDict(c)} })
 	t.Def("range", "start, stop=?, step=1", newRange)
 	t.Def("raise", "msg", func(c py.Call) value.Value { panic(py.Errorf("%s", c.Text(c.Args[0]))) })

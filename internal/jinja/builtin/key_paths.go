@@ -21,7 +21,7 @@ func defineKeyPaths(t py.Table) {
 		held, _ := parent.LookupKey(key)
 		if held == nil {
 			if held = value.NewList(); verb == "update" {
-				held = value.NewDict()
+				held = newLevel(c)
 			}
 			c.Store(parent, key, held)
 		}
@@ -61,10 +61,17 @@ func makePath(c py.Call) (*value.Dict, value.Value) {
 	for _, key := range keys[:len(keys)-1] {
 		inner := parent.Dict(value.Text(key))
 		if inner == nil {
-			inner = value.NewDict()
+			inner = newLevel(c)
 			c.Store(parent, key, inner)
 		}
 		parent = inner
 	}
 	return parent, keys[len(keys)-1]
+}
+
+func newLevel(c py.Call) *value.Dict {
+	if c.Bool(3) {
+		return c.KeepOrder(value.NewDict())
+	}
+	return value.NewDict()
 }

@@ -110,6 +110,9 @@ func hosts(c py.Call, a address) value.Value {
 func bracketIPv6(c py.Call) value.Value {
 	wrap := func(v value.Value) value.Value {
 		if a, ok := parseAddress(v); ok && a.Is6() {
+			if a.bits >= 0 {
+				py.Raise("'%s' does not appear to be an IPv4 or IPv6 address", a)
+			}
 			return c.Made(value.Str("[" + a.String() + "]"))
 		}
 		return v

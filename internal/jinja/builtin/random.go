@@ -2,9 +2,12 @@ package builtin
 
 import (
 	"cmp"
+	"crypto/sha512"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
-	"hash/fnv"
 	"math"
+	"slices"
 	"strconv"
 
 	"brine/internal/jinja/py"
@@ -49,7 +52,7 @@ func sample(c py.Call, size int, seed value.Value) value.Value {
 	}
 	below := c.Rand().IntN
 	if seed != nil {
-		below = newTwister(seedNumber(c, seed)).below
+		below = newTwister(seedKey(raw(c, seed))).below
 	}
 	small := 21.0
 	if size > 5 {
@@ -70,17 +73,15 @@ func sample(c py.Call, size int, seed value.Value) value.Value {
 	return picked
 }
 
-// seedNumber is the size of Python's hash of an integer. Python's hash of text
-// changes with each process; this one does not.
-func seedNumber(c py.Call, seed value.Value) uint64 {
-	if !py.IsInteger(seed) {
-		h := fnv.New64a()
-		h.Write([]byte(c.Text(seed)))
-		return h.Sum64()
+// seedKey is the key that Python makes of a seed, once Salt has replaced it with its SHA-512 in hex.
+func seedKey(seed []byte) []uint32 {
+	digest := sha512.Sum512(seed)
+	text := hex.AppendEncode(nil, digest[:])
+	digest = sha512.Sum512(text)
+	var key []uint32
+	for word := range slices.Chunk(append(text, digest[:]...), 4) {
+		key = append(key, binary.BigEndian.Uint32(word))
 	}
-	n := c.Index(seed)
-	if n == -1 {
-		return 2
-	}
-	return uint64(max(n, -n)) % (1<<61 - 1)
+	slices.Reverse(key)
+	return key
 }

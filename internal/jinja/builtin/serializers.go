@@ -86,7 +86,7 @@ func toJSON(c py.Call) value.Value {
 }
 
 func dumpYAML(c py.Call, v value.Value) value.Value {
-	options := yaml.DumpOptions{SortKeys: true}
+	options := yaml.DumpOptions{SortKeys: true, KeepsOrder: c.KeepsOrder}
 	if c.Args[0] == nil {
 		options.Style = yaml.FlowLeaves
 	} else if c.Bool(0) {

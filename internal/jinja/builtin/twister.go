@@ -10,11 +10,7 @@ type twister struct {
 	next  int
 }
 
-func newTwister(seed uint64) *twister {
-	key := []uint32{uint32(seed)}
-	if seed>>32 != 0 {
-		key = append(key, uint32(seed>>32))
-	}
+func newTwister(key []uint32) *twister {
 	t := &twister{}
 	s := &t.state
 	s[0] = 19650218

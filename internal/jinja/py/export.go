@@ -103,3 +103,15 @@ func (m *Machine) Adopt(v Value) Value {
 	m.Charge(m.Inspect(v).Bytes)
 	return v
 }
+
+// KeepOrder makes d an OrderedDict, whose keys the yaml filter does not sort, and returns it.
+func (m *Machine) KeepOrder(d *value.Dict) *value.Dict {
+	if m.ordered == nil {
+		m.ordered = map[*value.Dict]bool{}
+	}
+	m.ordered[d] = true
+	return d
+}
+
+// KeepsOrder reports whether KeepOrder was called for d.
+func (m *Machine) KeepsOrder(d *value.Dict) bool { return m.ordered[d] }

@@ -89,6 +89,7 @@ type Machine struct {
 	// Allocated is the bytes charged so far.
 	Allocated int
 
+	ordered   map[*value.Dict]bool
 	methods   *methodTables
 	steps     int
 	nesting   int

@@ -1,14 +1,15 @@
 package py
 
 import (
+	"math/bits"
 	"slices"
 
 	"brine/internal/value"
 )
 
 // Set is Python's set. Salt's unique, union and their kin return one for text,
-// tuples and generators. Python's order changes from run to run; this keeps the
-// order of arrival, but for integers, which Python mostly lists in order.
+// tuples and generators. Python's order is fixed for integers, and this follows
+// it. For text it changes from run to run; this keeps the order of arrival.
 type Set struct{ members *value.Dict }
 
 func (*Set) TypeName() string { return "set" }
@@ -26,10 +27,43 @@ func (m *Machine) NewSet(iterables ...Value) *Set {
 
 func (s *Set) ordered() []Value {
 	items := s.members.Keys()
-	if !slices.ContainsFunc(items, func(item Value) bool { return !IsInteger(item) }) {
-		slices.SortFunc(items, orderNumbers)
+	if slices.ContainsFunc(items, func(item Value) bool { n, ok := item.(value.Int); return !ok || n < 0 }) {
+		return items
 	}
-	return items
+	table := make(slots, 8)
+	for i, item := range items {
+		if table.place(item); (i+1)*5 >= (len(table)-1)*3 {
+			old := table.items()
+			table = make(slots, 1<<bits.Len(uint(4*len(old))))
+			for _, kept := range old {
+				table.place(kept)
+			}
+		}
+	}
+	return table.items()
+}
+
+// slots is the hash table of a Python set of natural numbers.
+type slots []Value
+
+func (t slots) items() []Value {
+	return slices.DeleteFunc(t, func(item Value) bool { return item == nil })
+}
+
+func (t slots) place(item Value) {
+	const linearProbes = 9
+	perturb, mask := uint(item.(value.Int)), uint(len(t)-1)
+	for i := perturb & mask; ; i = (i*5 + 1 + perturb) & mask {
+		last := i
+		if i+linearProbes <= mask {
+			last += linearProbes
+		}
+		if free := slices.Index(t[i:last+1], nil); free >= 0 {
+			t[i+uint(free)] = item
+			return
+		}
+		perturb >>= 5
+	}
 }
 
 func (s *Set) where(other *Set, shared bool) *Set {

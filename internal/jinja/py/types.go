@@ -180,7 +180,7 @@ type Container interface {
 // Namespace is Jinja's object with attributes that a set tag may change.
 type Namespace struct{ Attrs *value.Dict }
 
-func (*Namespace) TypeName() string { return "Namespace" }
+func (*Namespace) TypeName() string { return "jinja2.utils.Namespace" }
 
 // Attr implements Object.
 func (n *Namespace) Attr(_ *Machine, name string) (Value, bool) { return n.Attrs.Lookup(name) }
