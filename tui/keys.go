@@ -40,15 +40,15 @@ func viewBindings() []binding {
 	return []binding{
 		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "choose a master", hint: "master",
 			when: in(views.Connections), do: (*model).chooseMaster},
-		{keys: []string{"e", "p", "t"}, shown: "e/p/t", section: section, help: "this minion's events, pillar, timeline", hint: "its events, pillar, timeline",
+		{keys: []string{"e", "p", "t"}, shown: "e/p/t", section: section, help: "its events, pillar, timeline", hint: "events, pillar, timeline",
 			when: func(m *model) bool { return m.state.View != views.Events }, do: (*model).openMinion},
 		{keys: []string{"s"}, section: section, help: "pause, or follow again", hint: "pause", when: events, do: (*model).togglePause},
-		{keys: []string{"d"}, section: section, help: "only duplicates and their firsts", hint: "duplicates", when: events,
+		{keys: []string{"d"}, section: section, help: "only duplicates, with firsts", hint: "duplicates", when: events,
 			do: toggle(func(s *views.State) *bool { return &s.OnlyDuplicates })},
-		{keys: []string{"f"}, section: section, help: "go to the first of this event's group", hint: "first", when: events, do: (*model).goToFirst},
+		{keys: []string{"f"}, section: section, help: "go to the first of its group", hint: "first", when: events, do: (*model).goToFirst},
 		{keys: []string{"n"}, section: section, help: "show or hide link reports", when: events,
 			do: toggle(func(s *views.State) *bool { return &s.WithReports })},
-		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "an older or newer generation", hint: "older, newer",
+		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "older or newer generation", hint: "older, newer",
 			when: pillar, do: (*model).chooseGeneration},
 		{keys: []string{"m"}, section: section, help: "compare masters, or generations", hint: "masters", when: pillar,
 			do: toggle(func(s *views.State) *bool { return &s.AcrossMasters })},
@@ -77,8 +77,8 @@ func generalBindings() []binding {
 		{keys: []string{"1", "2", "3", "4"}, shown: "1-4", section: section, help: "go to a view",
 			do: func(m *model, key string) { m.show(views.View(key[0] - '1')) }},
 		{keys: []string{"/"}, section: section, help: "filter; ! first inverts", hint: "filter", do: (*model).openPrompt},
-		{keys: []string{":"}, section: section, help: "a command: a view, help or q", do: (*model).openPrompt},
-		{keys: []string{"w"}, section: section, help: "wrap or cut the detail's lines", do: toggle(func(s *views.State) *bool { return &s.NoWrap })},
+		{keys: []string{":"}, section: section, help: "a command: a view, help, q", do: (*model).openPrompt},
+		{keys: []string{"w"}, section: section, help: "wrap the detail, or not", do: toggle(func(s *views.State) *bool { return &s.NoWrap })},
 		{keys: []string{"?"}, section: section, help: "these keys", hint: "help", do: func(m *model, _ string) { m.helping = !m.helping }},
 		{keys: []string{"q"}, shown: "q", section: section, help: "quit; so does ctrl+c", hint: "quit", do: func(m *model, _ string) { m.quitting = true }},
 	}
@@ -93,8 +93,10 @@ func (m *model) hints() (hints []views.Hint) {
 		hint := views.Hint{Key: cmp.Or(b.shown, b.keys[0]), Label: b.hint}
 		switch {
 		case b.hint == "" || !b.applies(m) || hint.Key == "enter" && m.state.Expanded:
-		case hint.Key == "e/p/t" || hint.Key == "?" || hint.Key == "q":
-			rest = append(rest, hint) // the long one gives way first, and the last two never
+		case hint.Key == "?" || hint.Key == "q":
+			rest = append(rest, hint) // these never give way
+		case !m.helping && (hint.Key == "e/p/t" || hint.Key == "enter"):
+			rest = slices.Insert(rest, 0, hint) // and these do first
 		case !m.helping:
 			hints = append(hints, hint)
 		}

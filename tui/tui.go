@@ -22,13 +22,22 @@ type Options struct {
 	First     *fleet.Snapshot
 	Snapshots <-chan *fleet.Snapshot
 	Actions   []Action
-	Banners   <-chan string // shown above the actions; may be nil
+	Cues      <-chan Cue // may be nil
 }
 
 // Action is a key that the caller adds. Do must return at once.
 type Action struct {
 	Key, Label, Help string
 	Do               func(Selection)
+}
+
+// Cue is a line of narration, shown above the actions. Until the operator
+// presses a key, the console also turns to what it speaks of.
+type Cue struct {
+	Text   string
+	Turn   bool
+	View   views.View
+	Minion string // to select there; may be empty
 }
 
 // Selection is what the cursor is on. Either may be empty.
@@ -46,8 +55,8 @@ func Run(ctx context.Context, options Options) error {
 			select {
 			case snapshot := <-options.Snapshots:
 				program.Send(snapshot)
-			case text := <-options.Banners:
-				program.Send(banner(text))
+			case cue := <-options.Cues:
+				program.Send(cue)
 			case <-ctx.Done():
 				program.Quit()
 				return
@@ -63,8 +72,6 @@ func Run(ctx context.Context, options Options) error {
 	return err
 }
 
-type banner string
-
 type model struct {
 	snapshot *fleet.Snapshot
 	state    views.State
@@ -72,6 +79,7 @@ type model struct {
 	bindings []binding
 	prompt   prompt
 	helping  bool
+	touched  bool // a key has been pressed
 	quitting bool
 }
 
@@ -95,14 +103,15 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case *fleet.Snapshot:
 		m.snapshot = message
-	case banner:
-		m.state.Banner = string(message)
+	case Cue:
+		m.takeCue(message)
 	case tea.WindowSizeMsg:
 		m.state.Width, m.state.Height = message.Width, message.Height
 		if message.Width == 0 || message.Height == 0 {
 			m.state.Width, m.state.Height = 80, 24 // a serial line, or a pty that nobody sized
 		}
 	case tea.KeyMsg:
+		m.touched = true
 		m.receive(message)
 	default:
 		return m, nil
@@ -112,6 +121,18 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	m.draw()
 	return m, nil
+}
+
+func (m *model) takeCue(cue Cue) {
+	m.state.Banner = cue.Text
+	if !cue.Turn || m.touched {
+		return
+	}
+	m.show(cue.View)
+	*m.place() = views.Place{}
+	if m.state.OnlyDuplicates = cue.View == views.Events; !m.state.OnlyDuplicates {
+		m.place().Selected = cue.Minion
+	}
 }
 
 // receive takes apart what Bubble Tea merges when keys come fast: several

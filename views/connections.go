@@ -51,7 +51,7 @@ func (s screen) connectionsPage() page {
 	minions := byRank(s.minions(linkFields), func(m *fleet.Minion) int { return int(m.Condition) })
 	return page{
 		name: "Minions", total: len(s.Minions), rows: len(minions), maxShare: 80,
-		legend: ink(dim, "~ inferred  ? unknown  the rest is reported"),
+		legend: func([]line) line { return ink(dim, "~ inferred  ? unknown  the rest is reported") },
 		empty:  s.nothing("No minions yet. They appear from the master's keys and from what they send."),
 		key:    func(row int) string { return minions[row].ID },
 		draw: func(width, _ int) (line, func(int) line) {
@@ -111,7 +111,7 @@ func (t linkTable) heading() line {
 }
 
 func (t linkTable) row(m *fleet.Minion) line {
-	row := join(fitEnds(plain, m.ID, t.id-2), blank(2), ink(conditionStyle(m.Condition), m.Condition.String()).fit(statusWidth))
+	row := join(fitEnds(plain, m.ID, t.id-2), blank(2), conditionLabel(m).fit(statusWidth))
 	for _, cell := range m.Cells[t.first:t.last] {
 		row = join(row, t.linkCell(cell).fit(t.cell))
 	}
@@ -125,6 +125,17 @@ func (t linkTable) row(m *fleet.Minion) line {
 	return row
 }
 
+// conditionLabel is marked as inferred unless something reported bears it out.
+func conditionLabel(m *fleet.Minion) line {
+	label := m.Condition.String()
+	if m.Condition != fleet.Unheard && !slices.ContainsFunc(m.Cells, func(c fleet.Cell) bool {
+		return c.Certainty == fleet.Reported && (c.Holds() || m.Condition != fleet.Connected && c.State != fleet.StateNone)
+	}) {
+		label = "~" + label
+	}
+	return ink(conditionStyle(m.Condition), label)
+}
+
 func (t linkTable) linkCell(cell fleet.Cell) line {
 	text := stateLabel(cell)
 	if !cell.Since.IsZero() {
@@ -135,6 +146,9 @@ func (t linkTable) linkCell(cell fleet.Cell) line {
 	}
 	brief, _ := explain(cell.Reason)
 	notes := []string{brief}
+	if cell.State == fleet.StateSeen {
+		notes = []string{"ago", brief}
+	}
 	if cell.State == event.LinkUp && cell.Link != nil && cell.Link.RoundTrip > 0 && t.cell >= 30 {
 		notes = append(notes, lasting(cell.Link.RoundTrip))
 	}

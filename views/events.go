@@ -32,7 +32,10 @@ func (s screen) eventsPage() page {
 		status: s.streamStatus(), empty: s.nothing(quiet),
 		key: func(row int) string { return EntryKey(entries[row]) },
 		draw: func(width, selected int) (line, func(int) line) {
-			table := s.newEventTable(width, entries[selected])
+			table := s.newEventTable(width)
+			if group := groupOf(entries[selected]); slices.ContainsFunc(all, func(e *fleet.Entry) bool { return e.Verdict.First == group }) {
+				table.group = group
+			}
 			return table.heading(), func(row int) line { return table.row(entries[row]) }
 		},
 		detail: func(row, _ int, frame *Frame) detail {
@@ -41,7 +44,9 @@ func (s screen) eventsPage() page {
 		},
 	}
 	if !s.WithReports && shown.Totals.Reports > 0 {
-		p.legend = ink(dim, count(int(shown.Totals.Reports), "link report")+" hidden")
+		p.legend = func([]line) line {
+			return ink(dim, count(int(shown.Totals.Reports), "link report")+" hidden, n shows them")
+		}
 	}
 	if s.Width >= 180 {
 		p.listWidth = s.Width - 60
@@ -92,13 +97,13 @@ type eventTable struct {
 	layout                     string
 	source, class, minion, tag int
 	width                      int
-	group                      uint64 // of the selected event
+	group                      uint64 // of the selected event, unless that is alone
 }
 
 func groupOf(e *fleet.Entry) uint64 { return cmp.Or(e.Verdict.First, e.Verdict.Number) }
 
-func (s screen) newEventTable(width int, selected *fleet.Entry) eventTable {
-	t := eventTable{screen: s, layout: "15:04:05", source: len("SOURCE"), class: 11, width: width, group: groupOf(selected)}
+func (s screen) newEventTable(width int) eventTable {
+	t := eventTable{screen: s, layout: "15:04:05", source: len("SOURCE"), class: 11, width: width}
 	for _, master := range s.Masters {
 		if master.Watched {
 			t.source = min(width/7, max(t.source, cells(Clean(master.Name))))

@@ -3,6 +3,7 @@ package views
 import (
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"brine/backend/fleet"
@@ -77,11 +78,22 @@ func masterLetter(column int) string {
 	return string(rune('A' + column))
 }
 
-func laneLegend() line {
-	item := func(look style, glyph, label string) line { return join(ink(look, glyph), ink(dim, " "+label)) }
-	return spaced("  ", item(masterStyle(0), "A━", "on A"), item(good, "═", "hot"), item(masterStyle(0), "╌", "inferred"),
-		item(bad, "█", "deaf"), item(bad, "×", "gone"), item(dim, "_", "stopped"), item(border, "·", "unknown"),
-		item(bad, "▼", "lost"), item(warn, "◆", "failover"), item(good, "▲", "failback"))
+// laneLegend explains the glyphs that are on the screen, the least obvious first.
+func laneLegend(drawn []line) line {
+	text := join(drawn...).String()
+	var items []line
+	for _, item := range []struct {
+		look         style
+		glyph, label string
+	}{
+		{bad, "█", "deaf"}, {bad, "▼", "lost"}, {warn, "◆", "failover"}, {good, "▲", "failback"}, {bad, "×", "down"},
+		{good, "═", "hot"}, {plain, "╌", "inferred"}, {dim, "▁", "stopped"}, {border, "·", "unknown"}, {plain, "━", "one master"},
+	} {
+		if strings.Contains(text, item.glyph) {
+			items = append(items, join(ink(item.look, item.glyph), ink(dim, " "+item.label)))
+		}
+	}
+	return spaced("  ", items...)
 }
 
 func spanGlyph(span fleet.Span) (string, style) {
@@ -91,7 +103,7 @@ func spanGlyph(span fleet.Span) (string, style) {
 	case fleet.Gone:
 		return "×", bad
 	case fleet.Stopped:
-		return "_", dim
+		return "▁", dim
 	case fleet.Connected:
 	default:
 		return "·", border
@@ -118,6 +130,9 @@ func (a axis) minionLane(spans []fleet.Span) line {
 		if span.Condition == fleet.Deaf || span.Condition == fleet.Gone {
 			from = max(0, a.at(span.From))
 			next = from + 1
+		}
+		if span.Condition == fleet.Unheard {
+			from = max(from, a.at(span.From)+1) // what is known outweighs it in a shared cell
 		}
 		l.fill(from, to, glyph, look)
 		for i, column := range slices.Sorted(slices.Values(span.Columns)) {

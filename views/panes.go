@@ -10,7 +10,7 @@ type page struct {
 	name      string
 	total     int // rows before the filter
 	status    line
-	legend    line
+	legend    func(drawn []line) line // may be nil
 	empty     []line
 	rows      int
 	key       func(row int) string
@@ -99,9 +99,12 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 	frame.Page = pane.height - 3
 	place.Top = max(0, min(place.Top, place.Index, p.rows-frame.Page), place.Index-frame.Page+1)
 	heading, row := p.draw(width, place.Index)
-	pane.rows, pane.legend = []line{heading}, p.legend
+	pane.rows = []line{heading}
 	for i := place.Top; i < min(p.rows, place.Top+frame.Page); i++ {
 		pane.rows = append(pane.rows, row(i))
+	}
+	if p.legend != nil {
+		pane.legend = p.legend(pane.rows)
 	}
 	pane.selected = 1 + place.Index - place.Top
 	if p.rows > frame.Page {
@@ -116,18 +119,15 @@ func (s screen) drawDetail(p page, pane box, frame *Frame) []line {
 	pane.title, pane.status = d.title, d.status
 	var rows []line
 	for i, row := range d.rows {
-		switch {
-		case len(rows) >= maxDetailRows:
+		if len(rows) >= maxDetailRows {
 			rows = append(rows, ink(warn, fmt.Sprintf("… and %s not shown", count(len(d.rows)-i, "more line"))))
-		case s.NoWrap:
-			rows = append(rows, row)
-			continue
-		default:
-			text := row.String()
-			rows = append(rows, row.wrap(width, max(d.indent, 2+len(text)-len(strings.TrimLeft(text, " "))))...)
-			continue
+			break
 		}
-		break
+		if text := row.String(); s.NoWrap {
+			rows = append(rows, row)
+		} else {
+			rows = append(rows, row.wrap(width, max(d.indent, 2+len(text)-len(strings.TrimLeft(text, " "))))...)
+		}
 	}
 	frame.Place.Scroll, frame.DetailPage = pane.scroll(rows, frame.Place.Scroll), pane.height-2
 	return pane.draw()

@@ -191,7 +191,7 @@ func hintLine(hints []Hint, pinned, width int) line {
 }
 
 func (s screen) help(height int, frame *Frame) []line {
-	const columnWidth, keyWidth = 38, 12
+	const columnWidth = 38
 	columns := make([][]line, max(1, min(len(s.Help), (s.Width-4)/columnWidth)))
 	width := min(60, (s.Width-4)/len(columns))
 	for _, section := range s.Help {
@@ -202,8 +202,12 @@ func (s screen) help(height int, frame *Frame) []line {
 			}
 		}
 		columns[shortest] = append(columns[shortest], ink(strong, section.Title))
+		keyWidth := 0
 		for _, hint := range section.Hints {
-			columns[shortest] = append(columns[shortest], join(ink(accent, hint.Key).fit(keyWidth), ink(plain, hint.Label)).wrap(width-1, keyWidth)...)
+			keyWidth = max(keyWidth, cells(hint.Key)+2)
+		}
+		for _, hint := range section.Hints {
+			columns[shortest] = append(columns[shortest], join(ink(accent, hint.Key).fit(keyWidth), ink(plain, hint.Label)).wrap(width-2, keyWidth)...)
 		}
 		columns[shortest] = append(columns[shortest], nil)
 	}

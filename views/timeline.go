@@ -58,7 +58,7 @@ func (s screen) timelinePage() page {
 	window := s.window()
 	return page{
 		name: "Timeline", total: len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
-		status: ink(dim, "last "+age(window)), empty: s.nothing(), legend: laneLegend(),
+		status: ink(dim, "last "+age(window)), empty: s.nothing(), legend: laneLegend,
 		key: func(row int) string {
 			if m := lanes[row].minion; m != nil {
 				return LaneKey(m)

@@ -16,7 +16,7 @@ func (s *Snapshot) stayEnd(st *stay) time.Time {
 	case interrupted && (st.moved.IsZero() || gap.From.Before(st.moved)):
 		return gap.From
 	case st.left(s.Now) && !master.Filtered:
-		return st.heard // it left at some time after this
+		return st.heard.Add(time.Nanosecond) // it left at some time after this
 	}
 	return gap.From
 }

@@ -65,6 +65,15 @@ func (c *stockCache) splitEnv(name string) string {
 	return name[:colon]
 }
 
+// distrust has the minion's files read again, even if their time and size are the same.
+func (c *stockCache) distrust(id string) {
+	for _, env := range append([]string{""}, c.envs...) {
+		if state, found := c.read[cacheKey{id, env}]; found {
+			c.read[cacheKey{id, env}] = cacheState{digest: state.digest}
+		}
+	}
+}
+
 // changed returns the minion's pillars that differ from when they were last read.
 func (c *stockCache) changed(id string) (pillars []Pillar, failure error) {
 	for _, env := range append([]string{""}, c.envs...) {

@@ -18,6 +18,8 @@ const (
 	diskTick = time.Second
 	// Every so many ticks all files are looked at, for masters that fire no refresh events.
 	ticksPerSweep = 15
+	// A refresh event can come before its write, so the file is looked at for this many more ticks.
+	rereads = 3
 	// Past this many waiting refreshes, the next sweep finds the rest.
 	maxRefreshes = 4096
 )
@@ -71,7 +73,7 @@ func (d *disk) run(ctx context.Context) {
 	ticker := time.NewTicker(diskTick)
 	defer ticker.Stop()
 	d.sweep(ctx)
-	again := map[string]bool{} // the event can come before the write, so each is read twice
+	again := map[string]int{} // ticks to go
 	for ticks := 0; ; {
 		select {
 		case <-ctx.Done():
@@ -84,7 +86,8 @@ func (d *disk) run(ctx context.Context) {
 				ids = append(ids, <-d.refreshes)
 			}
 			for _, id := range ids {
-				again[id] = true
+				again[id] = rereads
+				d.cache.distrust(id)
 			}
 			d.warn(ctx, d.readPillar(ctx, ids))
 		case <-ticker.C:
@@ -93,7 +96,11 @@ func (d *disk) run(ctx context.Context) {
 			} else {
 				d.warn(ctx, errors.Join(d.readKeys(ctx), d.readPillar(ctx, slices.Collect(maps.Keys(again)))))
 			}
-			clear(again)
+			for id := range again {
+				if again[id]--; again[id] == 0 {
+					delete(again, id)
+				}
+			}
 		}
 	}
 }

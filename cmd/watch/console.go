@@ -83,7 +83,7 @@ func Console(ctx context.Context, specs []string) error {
 // Extras are what the demo adds to the console.
 type Extras struct {
 	Actions []tui.Action
-	Banners <-chan string
+	Cues    <-chan tui.Cue
 	Observe func(*fleet.Snapshot) // must not wait
 	Ready   <-chan struct{}       // if set, the sources are not read until it closes
 }
@@ -126,7 +126,7 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 		defer stop()
 		return tui.Run(ctx, tui.Options{
 			In: os.Stdin, Out: os.Stdout, Palette: palette(), Zone: time.Local,
-			First: fleet.New().Snapshot(time.Now()), Snapshots: latest, Actions: extras.Actions, Banners: extras.Banners,
+			First: fleet.New().Snapshot(time.Now()), Snapshots: latest, Actions: extras.Actions, Cues: extras.Cues,
 		})
 	})
 	return group.Wait()
