@@ -83,8 +83,6 @@ func unsafeInBoth(key string) string {
 		return "algorithms outside FIPS would be used"
 	case "disable_modules", "whitelist_modules", "enable_whitelist_modules":
 		return "the functions that it forbids would run"
-	case "renderer_whitelist", "renderer_blacklist":
-		return "the renderers that it forbids would run"
 	case "gitfs_env_whitelist", "gitfs_env_blacklist":
 		return "the environments that it hides would be served; its name now starts with gitfs_saltenv"
 	case "exclude_ext_pillar":

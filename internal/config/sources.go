@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ type Sources struct {
 	IncludesOverrideSLS  bool
 	SafeRenderError      bool
 	PillarOpts           bool
+	DecryptPaths         [][]string // the keys under which decrypt_pillar applies gpg
 }
 
 // Ignores reports whether file_ignore_glob or file_ignore_regex hides a path.
@@ -122,15 +124,40 @@ func (r *reader) sources(c Common) Sources {
 		IncludesOverrideSLS:  r.flag("pillar_includes_override_sls"),
 		SafeRenderError:      r.get("pillar_safe_render_error") == nil || r.flag("pillar_safe_render_error"),
 		PillarOpts:           r.flag("pillar_opts"),
+		DecryptPaths:         r.decryptPaths(),
 	}
 	s.GitFS = r.gitfs(slices.Contains(s.Backends, "gitfs"))
-	// The renderer takes these from Opts.
+	r.templateSettings()
+	return s
+}
+
+// templateSettings checks what renderers and functions take from Opts.
+func (r *reader) templateSettings() {
 	r.text("renderer")
 	r.dict("jinja_env")
 	r.dict("jinja_sls_env")
 	r.flag("jinja_trim_blocks")
 	r.flag("jinja_lstrip_blocks")
-	return s
+	r.flag("allow_undefined")
+	r.texts("renderer_whitelist")
+	r.texts("renderer_blacklist")
+	r.text("gpg_keydir")
+	r.flag("gpg_decrypt_must_succeed")
+	r.flag("pillar_raise_on_missing")
+}
+
+func (r *reader) decryptPaths() [][]string {
+	const key = "decrypt_pillar"
+	delimiter := cmp.Or(r.text("decrypt_pillar_delimiter"), ":")
+	var paths [][]string
+	for _, entry := range r.pairs(key, r.get(key)) {
+		if renderer := cmp.Or(r.asText(key, entry.value), r.opts.Str("decrypt_pillar_default")); renderer != "gpg" {
+			r.notice(key, "'%s' stays encrypted: brine decrypts with gpg, but not with '%s'", entry.name, renderer)
+			continue
+		}
+		paths = append(paths, strings.Split(entry.name, delimiter))
+	}
+	return paths
 }
 
 // saltenv falls back on the setting's old name.

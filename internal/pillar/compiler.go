@@ -13,6 +13,7 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/gitrepo"
+	"brine/internal/jinja"
 	"brine/internal/value"
 )
 
@@ -38,10 +39,11 @@ type Options struct {
 
 // Compiler compiles pillar, and is safe for concurrent use.
 type Compiler struct {
-	sources config.Sources
-	options Options
-	git     *gitrepo.Set
-	remotes [][]remote // by position in sources.ExtPillar
+	sources   config.Sources
+	options   Options
+	git       *gitrepo.Set
+	templates jinja.Cache
+	remotes   [][]remote // by position in sources.ExtPillar
 }
 
 // Request says whose pillar to compile. Only ID is required; nothing in it is changed.

@@ -2,7 +2,6 @@ package pillar
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"brine/internal/config"
+	"brine/internal/sls"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -92,5 +92,5 @@ func (t *tree) readLeaf(ctx context.Context, dir, name string, settings config.F
 	if !settings.Template {
 		return value.FromRaw(string(data)), nil
 	}
-	return t.renderWith(ctx, file{"base", name, location, data}, cmp.Or(settings.Renderer, t.sources.Opts.Str("renderer")))
+	return t.render(ctx, sls.File{Path: name, FullPath: location, Source: data, Pipeline: settings.Renderer}, "", nil)
 }

@@ -62,6 +62,9 @@ func (j *job) compile(ctx context.Context) *value.Dict {
 	if j.Override.Len() > 0 {
 		j.merge(data, j.Override)
 	}
+	if errs := t.decrypt(ctx, data); len(errs) > 0 {
+		j.attachErrors(data, append(value.Strings(data.Get(errorsKey)), errs...))
+	}
 	return data
 }
 

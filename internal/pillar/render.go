@@ -1,33 +1,54 @@
 package pillar
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"sync"
 
 	"brine/internal/function"
 	"brine/internal/function/common"
+	"brine/internal/sls"
 	"brine/internal/value"
-	"brine/internal/yaml"
 )
 
-type renderer struct{}
+// lazyFunctions builds the functions only for a tree whose templates call one.
+type lazyFunctions func() *function.Registry
+
+func (f lazyFunctions) Has(name string) bool { return f().Has(name) }
+
+func (f lazyFunctions) Call(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	return f().Call(ctx, name, args, kwargs)
+}
 
 func (t *tree) functions() *function.Registry {
-	return common.New(common.Env{Grains: common.Fixed(t.Grains), Opts: t.opts, Log: t.options.Log})
+	env := common.Env{
+		Grains: common.Fixed(t.Grains), Pillar: common.Fixed(t.visible), Opts: t.opts,
+		Log: t.options.Log.With("minion", t.ID), Render: t.renderForFunction,
+	}
+	if files := t.options.Files; files != nil {
+		env.ReadFile, env.ListFiles = files.ReadFile, files.ListFiles
+	}
+	return common.New(env)
 }
 
-func (t *tree) render(ctx context.Context, f file, _ string, _ *value.Dict) (value.Value, error) {
-	return t.renderWith(ctx, f, "")
+func (t *tree) newRenderer(files sls.Files) *sls.Renderer {
+	return sls.New(sls.Options{
+		Files: files, Functions: lazyFunctions(sync.OnceValue(t.functions)),
+		Grains: t.Grains, Pillar: t.visible, Opts: t.opts(), Cache: &t.templates, Now: t.options.Now,
+	})
 }
 
-func (t *tree) renderWith(_ context.Context, f file, _ string) (value.Value, error) {
-	if bytes.Contains(f.data, []byte("{%")) || bytes.Contains(f.data, []byte("{{")) {
-		return nil, fmt.Errorf("%s holds Jinja, which cannot be rendered yet", f.path)
+// render runs f through its renderers. name is empty for a top file.
+func (t *tree) render(ctx context.Context, f sls.File, name string, defaults *value.Dict) (value.Value, error) {
+	if t.renderer == nil {
+		t.renderer = t.newRenderer(t)
 	}
-	data, err := yaml.Load(f.data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.path, err)
-	}
-	return data, nil
+	f.SLS, f.Context = name, defaults
+	return t.renderer.Render(ctx, f)
+}
+
+// renderForFunction serves slsutil.renderer, whose templates import from file_roots, not from pillar.
+func (t *tree) renderForFunction(ctx context.Context, template common.Template) (value.Value, error) {
+	return t.newRenderer(t.options.Files).Render(ctx, sls.File{
+		Path: template.Path, Saltenv: template.Saltenv, Source: template.Source, Pipeline: template.Pipeline, Context: template.Context,
+	})
 }

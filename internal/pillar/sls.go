@@ -85,7 +85,7 @@ func (e environment) load(ctx context.Context, sls string, defaults *value.Dict)
 	state = state.Copy()
 	state.Delete("include")
 	e.rendered[sls] = state
-	included, errs := e.include(ctx, includer{sls, found.path}, includes.Items, defaults)
+	included, errs := e.include(ctx, includer{sls, found.Path}, includes.Items, defaults)
 	return e.combine(state, included), errs
 }
 
@@ -127,8 +127,9 @@ func (from includer) absolute(name string) string {
 
 // include follows Salt in three oddities that trees depend on: defaults carry
 // over to later includes, a relative name also matches at the top of the tree,
-// and a file that is found both ways is merged twice.
+// and a file that is found both ways is merged, or its errors listed, twice.
 func (e environment) include(ctx context.Context, from includer, items []value.Value, defaults *value.Dict) (included []*value.Dict, errs []string) {
+	var failures []string
 	for _, item := range items {
 		name, key, ok := parseInclude(item, &defaults)
 		if !ok {
@@ -140,10 +141,9 @@ func (e environment) include(ctx context.Context, from includer, items []value.V
 		for _, sls := range orElse(append(atTop, e.matching(e.name, name)...), name) {
 			state, done := e.rendered[sls]
 			if !done {
-				var failures []string
 				state, failures = e.load(ctx, sls, defaults)
-				errs = append(errs, failures...)
 			}
+			errs = append(errs, failures...)
 			if state.Len() > 0 {
 				included = append(included, nest(key, state))
 			}

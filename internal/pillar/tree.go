@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/sls"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -24,7 +25,7 @@ type tree struct {
 	optional  map[[2]string]bool  // by environment and SLS: ignore_missing
 	available map[string][]string // SLS names by environment, listed only for a glob
 	settings  *value.Dict
-	renderer  *renderer
+	renderer  *sls.Renderer
 }
 
 func (j *job) newTree(saltenv string) *tree {
@@ -58,36 +59,30 @@ func textOrNone(text string) value.Value {
 	return value.Str(text)
 }
 
-// file is a file of a tree, ready to render.
-type file struct {
-	env, path, location string
-	data                []byte
-}
-
 // find reads the first of names that any root of env has.
-func (t *tree) find(env string, names ...string) (file, error) {
+func (t *tree) find(env string, names ...string) (sls.File, error) {
 	for _, name := range names {
 		if name = path.Clean(name); !fs.ValidPath(name) {
 			continue
 		}
 		for _, root := range t.roots[env] {
 			if data, err := root.read(name); !errors.Is(err, fs.ErrNotExist) {
-				return file{env, name, root.location(name), data}, err
+				return sls.File{Saltenv: env, Path: name, FullPath: root.location(name), Source: data}, err
 			}
 		}
 	}
-	return file{}, fs.ErrNotExist
+	return sls.File{}, fs.ErrNotExist
 }
 
-func (t *tree) findSLS(env, sls string) (file, error) {
-	name := strings.ReplaceAll(sls, ".", "/")
+func (t *tree) findSLS(env, dotted string) (sls.File, error) {
+	name := strings.ReplaceAll(dotted, ".", "/")
 	return t.find(env, name+".sls", name+"/init.sls")
 }
 
 // ReadFile serves the imports of templates.
 func (t *tree) ReadFile(_ context.Context, env, name string) ([]byte, error) {
 	found, err := t.find(env, name)
-	return found.data, err
+	return found.Source, err
 }
 
 // matching returns the SLS names of env that fit a glob, sorted.
@@ -101,7 +96,7 @@ func (t *tree) matching(env, glob string) []string {
 	if _, listed := t.available[env]; !listed {
 		t.available[env] = t.listSLS(env)
 	}
-	return slices.DeleteFunc(slices.Clone(t.available[env]), func(sls string) bool { return !target.Glob(glob, sls) })
+	return slices.DeleteFunc(slices.Clone(t.available[env]), func(name string) bool { return !target.Glob(glob, name) })
 }
 
 func (t *tree) listSLS(env string) []string {

@@ -1,0 +1,198 @@
+package pillar
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"brine/internal/config"
+	"brine/internal/files"
+	"brine/internal/gitrepo/gittest"
+	"brine/internal/value"
+	"brine/internal/yaml"
+)
+
+type texts = map[string]string
+
+const topOfA = "base: {'*': [a]}"
+
+// compiler configures a master in dir, which $DIR stands for. Its pillar is in base/ unless settings say otherwise.
+func compiler(t testing.TB, dir, settings string, log *slog.Logger) *Compiler {
+	t.Helper()
+	gittest.Write(t, dir, texts{
+		"master":          fmt.Sprintf("id: m\nroot_dir: %q\npillar_roots: {base: [%q]}", dir, dir+"/base"),
+		"master.d/c.conf": strings.ReplaceAll(settings, "$DIR", dir),
+	})
+	m, err := config.LoadMaster(dir)
+	if err != nil || m.Refused() != nil {
+		t.Fatal(err, m)
+	}
+	return New(m.Sources, Options{Log: log, Files: files.New(m.Sources, slog.New(slog.DiscardHandler), time.Now)})
+}
+
+func parse(t testing.TB, text string) *value.Dict {
+	t.Helper()
+	v, err := yaml.Load([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v.(*value.Dict)
+}
+
+func readJSON(t *testing.T, path string) value.Value {
+	t.Helper()
+	data, _ := os.ReadFile(path)
+	v, err := value.DecodeJSON(string(data))
+	if err != nil {
+		t.Fatal(path, err)
+	}
+	return v
+}
+
+func asTexts(d *value.Dict) texts {
+	all := texts{}
+	for name, text := range d.All() {
+		all[value.Text(name)] = value.Text(text)
+	}
+	return all
+}
+
+// commitBranches makes repositories of a map from "repository/branch" to files.
+func commitBranches(t *testing.T, dir string, branches *value.Dict) {
+	for name, content := range branches.All() {
+		repository, branch, _ := strings.Cut(value.Text(name), "/")
+		repo := gittest.New(t, filepath.Join(dir, repository))
+		repo.Git("switch", "-q", "--orphan", branch)
+		repo.Commit(asTexts(content.(*value.Dict)))
+	}
+}
+
+// Each answer in recorded.json is that of Salt 3008.2's master, key order included, except that file_tree is sorted.
+func TestRecordedAnswers(t *testing.T) {
+	for _, item := range readJSON(t, "testdata/recorded.json").(*value.List).Items {
+		c := item.(*value.Dict)
+		t.Run(c.Str("Name"), func(t *testing.T) {
+			dir, request := t.TempDir(), c.Dict("Request")
+			gittest.Write(t, dir, asTexts(c.Dict("Files")))
+			commitBranches(t, dir, c.Dict("Git"))
+			result := compiler(t, dir, c.Str("Config"), nil).Compile(t.Context(), Request{
+				ID: "web01", Grains: parse(t, "{os: Debian, ipv4: [10.1.1.1], id: impostor}"),
+				Saltenv: request.Str("Saltenv"), Pillarenv: request.Str("Pillarenv"), Override: request.Dict("Override"),
+			})
+			if got, want := value.Repr(result.Data), value.Repr(c.Get("Want")); got != want {
+				t.Errorf("\n got %s\nwant %s", got, want)
+			}
+		})
+	}
+}
+
+const caseGrains = `{host: web01, domain: example.test, fqdn: web01.example.test, kernel: Linux, os: Debian, os_family: Debian,
+  osrelease: '12', osmajorrelease: 12, oscodename: bookworm, osfinger: Debian-12, osarch: amd64, cpuarch: x86_64,
+  num_cpus: 4, mem_total: 8192, roles: [web, cache], site: {dc: ams, rack: 7}}`
+
+// Each folder of cases holds a tree and Salt 3008.2's answer, or the words that its failure must mention.
+func TestTrees(t *testing.T) {
+	dirs, _ := filepath.Glob("testdata/cases/*")
+	if len(dirs) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, dir := range dirs {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			var log bytes.Buffer
+			settings, _ := os.ReadFile(dir + "/config.yaml")
+			c := compiler(t, t.TempDir(), fmt.Sprintf("pillar_roots: {base: [%s/pillar]}\n%s", dir, settings), slog.New(slog.NewTextHandler(&log, nil)))
+			result := c.Compile(t.Context(), Request{ID: "web01.example.test", Grains: parse(t, caseGrains).Update(c.sources.Opts.Dict("grains"))})
+			want := readJSON(t, dir+"/expected.json").(*value.Dict)
+			for _, word := range value.Strings(want.Get("mentions")) {
+				if len(result.Errors()) == 0 || !strings.Contains(log.String(), word) {
+					t.Errorf("errors %q and log do not mention %s:\n%s", result.Errors(), word, &log)
+				}
+			}
+			got, _ := value.DecodeJSON(value.JSON(result.Data))
+			if !want.Bool("fails") && value.Digest(got) != value.Digest(want.Get("return")) {
+				t.Errorf("\n got %s\nwant %s\n%s", value.Repr(got), value.Repr(want.Get("return")), &log)
+			}
+		})
+	}
+}
+
+func TestWhatSaltWouldSkipOrCrashOnIsAnError(t *testing.T) {
+	for _, c := range []struct{ id, settings, top, want string }{
+		{"a", "ext_pillar: [vault: x]", "", "ext_pillar vault: brine does not have"},
+		{"a", "ext_pillar: [git: [master file://$DIR/absent]]", "", "is not a git repository"},
+		{"a", "ext_pillar: [cmd_yaml: echo text]", "", "not a dictionary"},
+		{"a;touch x", "ext_pillar: [cmd_yaml: echo %s]", "", "not safe to put in a command"},
+		{"../b", "ext_pillar: [file_tree: {root_dir: $DIR}]", "", "not the name of a folder"},
+		{"a", "", "base: {x: [match: range, a]}", "target type 'range'"},
+		{"a", "", "base: {'(': [match: pcre, a]}", "bad regular expression"},
+		{"a", "", "base:\n\t'*': [a]", "top.sls:2: a tab is used as indentation"},
+	} {
+		dir := t.TempDir()
+		gittest.Write(t, dir, texts{"base/top.sls": c.top})
+		errs := compiler(t, dir, c.settings, nil).Compile(t.Context(), Request{ID: c.id}).Errors()
+		if len(errs) != 1 || !strings.Contains(errs[0], c.want) {
+			t.Errorf("got %q, want %s", errs, c.want)
+		}
+	}
+}
+
+func TestACancelledCompileIsAnError(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if errs := compiler(t, t.TempDir(), "ext_pillar: [cmd_yaml: sleep 60]", nil).Compile(ctx, Request{ID: "a"}).Errors(); len(errs) == 0 {
+		t.Error("an unfinished pillar passed for a whole one")
+	}
+}
+
+func TestTop(t *testing.T) {
+	dir := t.TempDir()
+	gittest.Write(t, dir, texts{"base/top.sls": "base: {'os:x': [b, match: grain, order: 1], '*': [a, a]}"})
+	top, errs := compiler(t, dir, "", nil).Top(t.Context(), Request{ID: "a"})
+	if got := value.Repr(top); errs != nil || got != "{'base': {'*': ['a'], 'os:x': [{'match': 'grain'}, 'b']}}" {
+		t.Errorf("got %s, %v", got, errs)
+	}
+}
+
+func TestDecryptPillar(t *testing.T) {
+	if _, err := exec.LookPath("gpg"); err != nil {
+		t.Skip("gpg is not installed")
+	}
+	// An armored message that is only stored, so that reading it needs no key and no agent.
+	dir := t.TempDir()
+	store := exec.Command("gpg", "--homedir", dir, "--batch", "--armor", "--store")
+	store.Stdin = strings.NewReader("hunter2")
+	armored, err := store.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	gittest.Write(t, dir, texts{"base/top.sls": topOfA, "base/a.sls": fmt.Sprintf("db: {password: %q, other: %[1]q}", armored)})
+	db := compiler(t, dir, "gpg_keydir: $DIR\ndecrypt_pillar: ['db:password', absent]", nil).Compile(t.Context(), Request{ID: "a"}).Data.Dict("db")
+	if got := []string{db.Str("password"), db.Str("other")}; !slices.Equal(got, []string{"hunter2", string(armored)}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// BenchmarkCompile takes a top file, a loop over 20 users and a map chosen by grain.
+func BenchmarkCompile(b *testing.B) {
+	dir := b.TempDir()
+	gittest.Write(b, dir, texts{
+		"base/top.sls":   "base:\n  '*': [users]\n  'G@os:Debian and E@web.*': [map]\n",
+		"base/users.sls": "users:\n{% for i in range(20) %}\n  user{{ i }}:\n    uid: {{ 1000 + i }}\n    home: /home/user{{ i }}\n{% endfor %}\n",
+		"base/map.sls":   "{% set m = salt['grains.filter_by']({'Debian': {'pkg': 'apache2'}, 'RedHat': {'pkg': 'httpd'}}) %}\npkg: {{ m.pkg }}\n",
+	})
+	c, request := compiler(b, dir, "", nil), Request{ID: "web01", Grains: parse(b, caseGrains).SetStr("id", "web01")}
+	b.ReportAllocs()
+	for b.Loop() {
+		if result := c.Compile(b.Context(), request); result.Data.Str("pkg") != "apache2" {
+			b.Fatal(value.Repr(result.Data))
+		}
+	}
+}
