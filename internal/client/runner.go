@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"brine/internal/event"
@@ -35,12 +36,27 @@ func (c *Client) Runner(ctx context.Context, fun string, arg []value.Value) (Run
 	}
 	// A brine master replies with the result. A stock one names the event that will carry it.
 	if !reply.Has("return") {
-		tag := reply.Str("tag") + "/ret"
-		e, err := await(subscription, func(e event.Event) bool { return e.Tag == tag })
+		e, err := awaitRunner(subscription, fun, reply.Str("tag"))
 		if err != nil {
 			return RunnerResult{}, err
 		}
 		reply = e.Data
 	}
 	return RunnerResult{JID: reply.Str("jid"), Return: reply.Get("return"), Success: reply.Bool("success")}, nil
+}
+
+// awaitRunner returns a stock runner's last event. For a runner that it lacks, a stock master fires nothing at all.
+func awaitRunner(subscription *event.Subscription, fun, tag string) (event.Event, error) {
+	const startWait = 20 * time.Second
+	giveUp := time.AfterFunc(startWait, func() { _ = subscription.Close() })
+	defer giveUp.Stop()
+	ended := func(e event.Event) bool { return e.Tag == tag+"/ret" }
+	e, err := await(subscription, func(e event.Event) bool { return e.Tag == tag+"/new" || ended(e) })
+	if !giveUp.Stop() {
+		return e, fmt.Errorf("the master has not started '%s' after %v; check that it has such a runner", fun, startWait)
+	}
+	if err != nil || ended(e) {
+		return e, err
+	}
+	return await(subscription, ended)
 }
