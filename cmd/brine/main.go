@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -49,7 +50,11 @@ func commandFor(name string) *cobra.Command {
 	root.Version = version.Describe()
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
+	own := root.FlagErrorFunc() // a stand-in for a Salt command has Salt's status
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if exit, ok := errors.AsType[*cli.ExitError](own(command, err)); ok {
+			return exit
+		}
 		return cli.Usagef("%w (see %s --help)", err, command.CommandPath())
 	})
 	return root

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"brine/cmd/cli"
 	"brine/internal/config"
 	"brine/internal/pki"
 	"brine/internal/target"
@@ -65,15 +64,15 @@ func keyCommand() *cobra.Command {
 	flags.BoolVar(&f.includeDenied, "include-denied", false, "also accept or reject denied keys")
 	flags.BoolVar(&f.includeAll, "include-all", false, "--include-accepted and --include-rejected")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "log nothing")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "log nothing on stderr")
 	flags.StringVar(&f.rotate, "rotate-aes-key", "", "False keeps the shared key after a rejection or deletion")
 	flags.StringVar(&f.preserve, "preserve-minions", "", "True keeps a stock master's cached data about removed minions")
 	return f.attach(command, lackedByKey, f.run)
 }
 
 func (f *keyFlags) run(command *cobra.Command, args []string) error {
-	if err := cli.NoArgs(command, args); err != nil {
-		return err
+	if len(args) > 0 {
+		return usagef("unexpected argument %q; quote a glob, or put commas between ids", args[0])
 	}
 	action, match, err := chosenKeyAction(command)
 	if err != nil {
@@ -102,7 +101,7 @@ func chosenKeyAction(command *cobra.Command) (chosen keyAction, match string, er
 		}
 	}
 	if len(given) > 1 {
-		err = cli.Usagef("--%s cannot be used together", strings.Join(given, " and --"))
+		err = usagef("--%s cannot be used together", strings.Join(given, " and --"))
 	}
 	return chosen, match, err
 }
@@ -157,7 +156,7 @@ func (k *keyTool) list(state string) error {
 		}
 	}
 	if folders == nil {
-		return cli.Usagef("'%s' is not a valid argument to '--list'; use accepted, unaccepted, rejected, denied or all", state)
+		return usagef("'%s' is not a valid argument to '--list'; use accepted, unaccepted, rejected, denied or all", state)
 	}
 	entries, err := k.find("*", folders...)
 	if err == nil {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"brine/cmd/cli"
 	"brine/internal/client"
 	"brine/internal/event"
 	"brine/internal/pki"
@@ -109,7 +108,7 @@ func truthFlag(name, given string, fallback bool) (bool, error) {
 	}
 	truth, err := strconv.ParseBool(given)
 	if err != nil {
-		return false, cli.Usagef("--%s takes True or False, not '%s'", name, given)
+		return false, usagef("--%s takes True or False, not '%s'", name, given)
 	}
 	return truth, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"brine/cmd/cli"
 	"brine/internal/value"
 	"brine/views/output"
 )
@@ -50,15 +49,15 @@ func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
 		options.Format = "txt"
 	}
 	if options.Format != "" && !slices.Contains(output.Formats(), options.Format) {
-		return options, cli.Usagef("brine has no outputter '%s'; it has %s", options.Format, strings.Join(output.Formats(), ", "))
+		return options, usagef("brine has no outputter '%s'; it has %s", options.Format, strings.Join(output.Formats(), ", "))
 	}
 	if !slices.Contains(output.StateModes(), options.States.Mode) {
-		return options, cli.Usagef("brine has no state output '%s'; it has %s", options.States.Mode, strings.Join(output.StateModes(), ", "))
+		return options, usagef("brine has no state output '%s'; it has %s", options.States.Mode, strings.Join(output.StateModes(), ", "))
 	}
 	if o.stateVerbose != "" {
 		verbose, err := strconv.ParseBool(o.stateVerbose)
 		if err != nil {
-			return options, cli.Usagef("--state-verbose takes True or False, not '%s'", o.stateVerbose)
+			return options, usagef("--state-verbose takes True or False, not '%s'", o.stateVerbose)
 		}
 		options.States.HideUnchanged = !verbose
 	}
@@ -70,7 +69,7 @@ func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
 	if indent != "" {
 		spaces, err := strconv.Atoi(indent)
 		if err != nil || spaces > maxIndent {
-			return options, cli.Usagef("--out-indent takes a number up to %d, not '%s'", maxIndent, indent)
+			return options, usagef("--out-indent takes a number up to %d, not '%s'", maxIndent, indent)
 		}
 		options.Indent = &spaces
 	}
@@ -91,7 +90,7 @@ func (o *outputFlags) open(command *cobra.Command, opts *value.Dict) (*printer, 
 			mode = os.O_APPEND
 		}
 		if p.file, err = os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|mode, 0o666); err != nil {
-			return nil, cli.Usagef("--out-file: %w", err)
+			return nil, usagef("--out-file: %w", err)
 		}
 		destination = p.file
 	}

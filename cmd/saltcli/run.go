@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"brine/cmd/cli"
 	"brine/internal/client"
 	"brine/internal/function"
 	"brine/internal/value"
@@ -90,7 +89,7 @@ func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, 
 		}
 	}
 	if len(words) < 2 {
-		return job, cli.Usagef("give a target and a function, as in: %s '*' test.ping", command.CommandPath())
+		return job, usagef("give a target and a function, as in: %s '*' test.ping", command.CommandPath())
 	}
 	if job.TargetType, job.Target, err = f.target(words[0]); err != nil {
 		return job, err
@@ -103,7 +102,7 @@ func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, 
 	}
 	if f.metadata != "" {
 		if job.Metadata, _ = function.ParseArg(f.metadata).(*value.Dict); job.Metadata == nil {
-			return job, cli.Usagef("--metadata takes a map, such as '{ticket: 12}'")
+			return job, usagef("--metadata takes a map, such as '{ticket: 12}'")
 		}
 	}
 	names := strings.Split(words[1], ",")
@@ -136,7 +135,7 @@ func (f *runFlags) target(word string) (kind string, expression value.Value, err
 	case len(chosen) == 0:
 		return "glob", value.Str(word), nil
 	case len(chosen) > 1:
-		return "", nil, cli.Usagef("--%s cannot be used together", strings.Join(chosen, " and --"))
+		return "", nil, usagef("--%s cannot be used together", strings.Join(chosen, " and --"))
 	case chosen[0] == "list":
 		return "list", value.FromStrings(strings.Fields(strings.ReplaceAll(word, ",", " "))), nil
 	}

@@ -39,7 +39,7 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	if len(words) == 0 {
-		return cli.Usagef("give a function, as in: %s manage.up", command.CommandPath())
+		return usagef("give a function, as in: %s manage.up", command.CommandPath())
 	}
 	master, out, err := f.onMaster(command)
 	if err != nil {

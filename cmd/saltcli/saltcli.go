@@ -46,15 +46,18 @@ func (s *sharedFlags) attach(command *cobra.Command, lacked string, run func(*co
 	flags.StringVarP(&s.logLevel, "log-level", short, "warning", "what to log on stderr: debug, info, warning, error or quiet")
 	s.output.attach(flags)
 	refused := addLacked(flags, lacked+" "+lackedByAll)
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return usagef("%w (see %s --help)", err, command.CommandPath())
+	})
 	command.Args = cobra.ArbitraryArgs
 	command.RunE = func(command *cobra.Command, args []string) error {
 		for _, name := range refused {
 			if flags.Changed(name) {
-				return cli.Usagef("brine does not support --%s", name)
+				return usagef("brine does not support --%s", name)
 			}
 		}
 		if _, err := config.ParseLogLevel(s.logLevel); err != nil {
-			return cli.Usagef("--log-level: %w", err)
+			return usagef("--log-level: %w", err)
 		}
 		return run(command, args)
 	}
@@ -141,6 +144,12 @@ func readInput(command *cobra.Command, read func(io.Reader) (string, error)) (st
 	case <-command.Context().Done():
 		return "", command.Context().Err()
 	}
+}
+
+// usagef returns an error for a command line that makes no sense, with Salt's status for one.
+func usagef(format string, args ...any) error {
+	const statusUsage = 64
+	return &cli.ExitError{Status: statusUsage, Err: fmt.Errorf(format, args...)}
 }
 
 // failWith ends a command with a message in Salt's exact words, since scripts match on them.
