@@ -82,7 +82,9 @@ func (e *Environment) Render(ctx context.Context, name, source string) (text str
 	if outer.depth >= MaxRenderDepth {
 		panic(py.OverLimit.Errorf("templates render one another more than %d levels deep", MaxRenderDepth))
 	}
-	r.runTemplate(r.parse(name, source), nil)
+	main := r.parse(name, source)
+	r.out = make([]byte, 0, len(source)*3/2)
+	r.runTemplate(main, nil)
 	return string(r.out), nil
 }
 

@@ -64,7 +64,6 @@ func (f *macro) Call(_ *py.Machine, args py.Args) value.Value {
 
 // bind stores the arguments in inner, and returns the parameters that got none.
 func (f *macro) bind(args py.Args, inner *scope) (missing []int) {
-	inner.variables = make([]variable, 0, len(f.Params)+2)
 	for i, param := range f.Params {
 		if i < len(args.Positional) {
 			inner.set(param, args.Positional[i])

@@ -11,6 +11,7 @@ type scope struct {
 	variables []variable
 	parent    *scope
 	instance  *instance
+	firstFew  [4]variable // spares most scopes a second allocation
 }
 
 type variable struct {
@@ -20,7 +21,11 @@ type variable struct {
 	imported bool
 }
 
-func (s *scope) child() *scope { return &scope{parent: s, instance: s.instance} }
+func (s *scope) child() *scope {
+	inner := &scope{parent: s, instance: s.instance}
+	inner.variables = inner.firstFew[:0]
+	return inner
+}
 
 func (s *scope) find(name string) *variable {
 	for i := range s.variables {

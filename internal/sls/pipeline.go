@@ -58,7 +58,7 @@ func (r *Renderer) checkRenderer(name string, options []string) error {
 
 func (r *Renderer) run(ctx context.Context, file File, renderers []string, source string) (value.Value, error) {
 	var data value.Value = value.Str(source)
-	for _, name := range renderers {
+	for i, name := range renderers {
 		var err error
 		switch text, isText := data.(value.Str); {
 		case name == "gpg":
@@ -73,7 +73,7 @@ func (r *Renderer) run(ctx context.Context, file File, renderers []string, sourc
 			data = value.Str(rendered)
 		default:
 			data, err = parse(name, string(text))
-			err = locate(err, file.Path, source, string(text), slices.Contains(renderers, "gpg") && renderers[len(renderers)-1] != "gpg")
+			err = locate(err, file.Path, source, string(text), slices.Contains(renderers[:i], "gpg"))
 		}
 		if err != nil {
 			return nil, err

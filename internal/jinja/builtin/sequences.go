@@ -106,12 +106,15 @@ func columns(c py.Call) value.Value {
 
 // getter follows a dotted attribute, such as "address.0.city", from an item.
 func getter(c py.Call, attribute, fallback value.Value) func(value.Value) value.Value {
+	if attribute == nil {
+		return py.Itself
+	}
 	var steps []value.Value
 	if dotted, ok := py.AsText(attribute); ok {
 		for part := range strings.SplitSeq(dotted, ".") {
 			steps = c.Push(steps, py.IndexOrName(part))
 		}
-	} else if attribute != nil {
+	} else {
 		steps = append(steps, attribute)
 	}
 	return func(item value.Value) value.Value {

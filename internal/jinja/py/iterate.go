@@ -111,7 +111,12 @@ func (m *Machine) Each(v Value) iter.Seq[Value] {
 }
 
 // Items returns the items of v in a new slice.
-func (m *Machine) Items(v Value) []Value { return m.Drain(m.Iter(v)) }
+func (m *Machine) Items(v Value) []Value {
+	if items, ok := value.AsItems(v); ok {
+		return m.Push(nil, items...)
+	}
+	return m.Drain(m.Iter(v))
+}
 
 // Drain returns what is left in next.
 func (m *Machine) Drain(next Next) []Value {

@@ -81,6 +81,7 @@ func lex(source string, options Options) []token {
 		source = strings.TrimSuffix(source, "\n")
 	}
 	l := &lexer{Options: options.withDefaults(), source: source, line: 1}
+	l.tokens = make([]token, 0, min(len(source)/4, 1<<12))
 	for _, o := range []opener{
 		{kind: variableStart, mark: l.VariableStart}, {kind: lineStatement, mark: l.LineStatement},
 		{kind: lineComment, mark: l.LineComment}, {kind: commentStart, mark: l.CommentStart},
