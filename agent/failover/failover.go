@@ -89,15 +89,6 @@ type link struct {
 	wasUp    bool
 }
 
-// failing is true from a failure until a retry succeeds.
-func (l *link) failing() bool {
-	switch l.State {
-	case event.LinkDown, event.LinkPending, event.LinkRejected, event.LinkUntrusted:
-		return true
-	}
-	return false
-}
-
 // Machine is the state of all links.
 type Machine struct {
 	config   Config

@@ -39,7 +39,7 @@ func (m *Machine) planFailover() {
 		case l.State == event.LinkUp && !l.busy:
 			// Until now it was kept so that whoever ran a job there gets the answer there.
 			m.release(i, event.ReasonFailback)
-		case l.failing() || m.isHome(i):
+		case l.State.Failing() || m.isHome(i):
 			// A failed master is tried until it answers, so that "down" stays true.
 			m.dialIfDue(i)
 		}
@@ -50,7 +50,7 @@ func (m *Machine) planFailover() {
 func (m *Machine) search() {
 	for i := range m.links {
 		l := &m.links[i]
-		if l.failing() {
+		if l.State.Failing() {
 			continue
 		}
 		if l.phase == resting {

@@ -72,16 +72,18 @@ func Connect(ctx context.Context, options Options) (*Link, error) {
 	l := &Link{options: options, address: address}
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	l.requests.Store(requests)
-	if err = l.signIn(l.ctx, nil); err == nil {
-		l.slowHeartbeat(l.session.Load().Heartbeat)
-	}
-	l.tasks.Go(l.keepRequestChannel)
-	if err == nil && options.Serials != nil {
-		err = l.subscribe()
-	}
-	if err != nil {
+	if err = l.signIn(l.ctx, nil); err != nil {
 		l.Close()
+		requests.Close()
 		return nil, err
+	}
+	l.slowHeartbeat(l.session.Load().Heartbeat)
+	l.tasks.Go(l.keepRequestChannel)
+	if options.Serials != nil {
+		if err := l.subscribe(); err != nil {
+			l.Close()
+			return nil, err
+		}
 	}
 	return l, nil
 }
@@ -116,7 +118,10 @@ func (l *Link) keepRequestChannel() {
 		}
 		if err != nil || shortLived > allowed {
 			l.fail(channelFault("request", event.ReasonRequestSilent, requests.Err()))
+			continue
 		}
+		// A master knows who is connected only from requests. A fault here ends the link by itself.
+		l.tasks.Go(func() { _ = l.Probe(l.ctx) })
 	}
 }
 
@@ -210,6 +215,12 @@ func sealed[Reply any](ctx context.Context, l *Link, load *value.Dict,
 // Request sends load, which names its cmd, and returns the master's result.
 func (l *Link) Request(ctx context.Context, load *value.Dict) (value.Value, error) {
 	return sealed(ctx, l, load, l.exchange, wire.Session.OpenReply)
+}
+
+// Probe makes the cheapest request that every master answers.
+func (l *Link) Probe(ctx context.Context) error {
+	_, err := l.Request(ctx, value.NewDict().SetStr("cmd", "_file_envs"))
+	return err
 }
 
 // Pillar asks for a pillar. It uses a connection of its own, so that a slow

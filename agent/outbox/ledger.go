@@ -23,7 +23,18 @@ type Job struct {
 	ID     string
 	Master string      // that asked
 	Once   string      // a key that is run only once; may be empty
-	Echo   *value.Dict // the fields that its return repeats
+	Fields *value.Dict // as published
+}
+
+// Echo returns the fields of a job that its return repeats.
+func Echo(job *value.Dict) *value.Dict {
+	echo := value.NewDict().Set("fun", job.Get("fun")).Set("fun_args", value.NewList(job.Items("arg")...))
+	for _, field := range []string{"user", "metadata", "master_id"} {
+		if job.Bool(field) {
+			echo.Set(field, job.Get(field))
+		}
+	}
+	return echo
 }
 
 // Failure is the outcome of a job that gave no result of its own.
@@ -162,10 +173,10 @@ func (b *Box) finish(jid string, outcome *value.Dict, now time.Time) {
 
 func (b *Box) packReturn(job Job, outcome *value.Dict) Message {
 	head := value.NewDict().SetStr("cmd", "_return").SetStr("jid", job.ID)
-	message, err := b.pack(head.Copy().Update(job.Echo).Update(outcome))
+	message, err := b.pack(head.Copy().Update(Echo(job.Fields)).Update(outcome))
 	if err != nil {
 		failure := Failure(fmt.Sprintf("the job ran, but its return cannot be sent: %v", err))
-		message, _ = b.pack(head.Set("fun", job.Echo.Get("fun")).Update(failure)) // this much always packs
+		message, _ = b.pack(head.Set("fun", job.Fields.Get("fun")).Update(failure)) // this much always packs
 	}
 	return message
 }

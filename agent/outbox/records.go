@@ -55,7 +55,7 @@ func (b *Box) replay(record *value.Dict, waiting map[string]bool, now time.Time)
 	case "done":
 		delete(waiting, origin)
 	case "job":
-		b.ledger.start(Job{ID: record.Str("jid"), Master: record.Str("master"), Once: record.Str("once"), Echo: record.Dict("echo")})
+		b.ledger.start(Job{ID: record.Str("jid"), Master: record.Str("master"), Once: record.Str("once"), Fields: record.Dict("fields")})
 	case "ran":
 		for _, jid := range value.Strings(record.Get("jids")) {
 			b.ledger.ran.add(jid, struct{}{}, rememberedJobs)
@@ -73,7 +73,7 @@ func (e *entry) record() *value.Dict {
 }
 
 func (j Job) record() *value.Dict {
-	return newRecord("job").SetStr("jid", j.ID).SetStr("master", j.Master).SetStr("once", j.Once).Set("echo", j.Echo)
+	return newRecord("job").SetStr("jid", j.ID).SetStr("master", j.Master).SetStr("once", j.Once).Set("fields", j.Fields)
 }
 
 func doneRecord(origin string) *value.Dict { return newRecord("done").SetStr("origin", origin) }
@@ -114,6 +114,13 @@ func (b *Box) rewrite() {
 	packed, size := packAll(records)
 	b.noteWrite(b.journal.Rewrite(packed))
 	b.written, b.kept = 0, size
+}
+
+// Unsaved reports whether the journal lacks some of what the Box holds.
+func (b *Box) Unsaved() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unsaved
 }
 
 func (b *Box) noteWrite(err error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"brine/cmd/daemon"
 	"brine/cmd/saltcli"
 	"brine/cmd/watch"
 )
@@ -13,6 +14,7 @@ func rootCommand() *cobra.Command {
 		Short: "A Salt master, a Salt minion and a console for operating both",
 	}
 	root.AddCommand(versionCommand())
+	root.AddCommand(daemon.Commands(watch.Console)...)
 	root.AddCommand(saltcli.Commands()...)
 	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand())
 	watch.MakeConsoleDefault(root)

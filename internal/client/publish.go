@@ -23,6 +23,7 @@ type Job struct {
 	Arg        []value.Value // for a compound job, a list for each function
 	JID        string        // made if empty
 	Metadata   *value.Dict
+	Returner   string // for stock minions
 	Once       string // a key that brine minions run only once
 
 	// Run waits Timeout before it asks silent minions whether they are at work,
@@ -79,6 +80,6 @@ func (c *Client) publishLoad(job Job) (*value.Dict, error) {
 		options.Set("metadata", job.Metadata)
 	}
 	return value.NewDict().SetStr("cmd", "publish").Set("tgt", expression).SetStr("tgt_type", kind).
-		Set("fun", job.Fun).Set("arg", value.NewList(job.Arg...)).SetStr("ret", "").Set("kwargs", options).
+		Set("fun", job.Fun).Set("arg", value.NewList(job.Arg...)).SetStr("ret", job.Returner).Set("kwargs", options).
 		SetStr("jid", cmp.Or(job.JID, wire.JobID(time.Now()))).SetStr(wire.RequestField, wire.NewNonce()), nil
 }

@@ -28,6 +28,11 @@ const (
 	LinkStopped    LinkState = "stopped"    // the minion is shutting down
 )
 
+// Failing reports whether the state stands for a failure.
+func (s LinkState) Failing() bool {
+	return s == LinkDown || s == LinkPending || s == LinkRejected || s == LinkUntrusted
+}
+
 // Reason is a stable code for why a link is in its state.
 type Reason string
 

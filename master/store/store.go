@@ -35,8 +35,8 @@ type Store struct {
 }
 
 type write struct {
-	apply  func(*Tx) error
-	result chan error
+	apply func(*Tx) error
+	done  func(error)
 }
 
 // Open opens the file at path, creating or migrating it.
@@ -94,18 +94,24 @@ func (s *Store) Close() error {
 	return errors.Join(s.Reader.Close(), s.conn.Close(), s.db.Close())
 }
 
-// Write runs apply in a transaction and returns once that is on disk.
-// If apply fails, so does every write in its batch.
-func (s *Store) Write(apply func(*Tx) error) error {
-	w := write{apply: apply, result: make(chan error, 1)}
+// Queue has apply run in a transaction, and done called once that is on disk or has
+// failed. If apply fails, so does every write in its batch. Both run on the
+// writer's goroutine, in the order queued, and must neither block nor queue more.
+func (s *Store) Queue(apply func(*Tx) error, done func(error)) {
 	s.closing.RLock()
+	defer s.closing.RUnlock()
 	if s.closed {
-		w.result <- errClosed
-	} else {
-		s.queue <- w
+		done(errClosed)
+		return
 	}
-	s.closing.RUnlock()
-	return <-w.result
+	s.queue <- write{apply, done}
+}
+
+// Write is Queue, and returns the outcome.
+func (s *Store) Write(apply func(*Tx) error) error {
+	result := make(chan error, 1)
+	s.Queue(apply, func(err error) { result <- err })
+	return <-result
 }
 
 func (s *Store) run() {
@@ -117,7 +123,7 @@ func (s *Store) run() {
 		}
 		err := s.commit(batch)
 		for _, w := range batch {
-			w.result <- err
+			w.done(err)
 		}
 	}
 }

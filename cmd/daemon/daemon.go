@@ -1,0 +1,130 @@
+// Package daemon holds the commands that run a master, a minion or both.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brine/cmd/cli"
+)
+
+// Console draws the console on config folders until the user quits or ctx ends.
+type Console func(ctx context.Context, sources []string) error
+
+type flags struct {
+	dir       string
+	logLevel  string
+	logFile   string
+	fileLevel string
+}
+
+func (f *flags) addTo(command *cobra.Command) {
+	cli.ConfigDirFlag(command, &f.dir)
+	command.Flags().StringVarP(&f.logLevel, "log-level", "l", "", "what to log to stderr: quiet, error, warning, info or debug (default: log_level)")
+	command.Flags().StringVar(&f.logFile, "log-file", "", "the file to log to (default: log_file)")
+	command.Flags().StringVar(&f.fileLevel, "log-file-level", "", "what to log to the file (default: log_level_logfile)")
+}
+
+// Commands returns master, minion and daemon.
+func Commands(console Console) []*cobra.Command {
+	return []*cobra.Command{
+		roleCommand(masterRole(), "Run a master in the foreground (salt-master)"),
+		roleCommand(minionRole(), "Run a minion in the foreground (salt-minion)"),
+		daemonCommand(console),
+	}
+}
+
+func roleCommand(only role, short string) *cobra.Command {
+	var f flags
+	command := &cobra.Command{
+		Use: only.name, Short: short, Args: cli.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return run(command.Context(), []role{only}, f, command.ErrOrStderr(), untilStopped)
+		},
+	}
+	f.addTo(command)
+	return command
+}
+
+func daemonCommand(console Console) *cobra.Command {
+	var f flags
+	var withConsole bool
+	command := &cobra.Command{
+		Use: "daemon", Short: "Run every role that has a config file in the folder, in one process", Args: cli.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			roles := slices.DeleteFunc([]role{masterRole(), minionRole()}, func(r role) bool { return !isConfigured(f.dir, r.name) })
+			switch {
+			case len(roles) == 0:
+				return fmt.Errorf("%s has neither a master nor a minion file, nor any in master.d or minion.d", f.dir)
+			case !withConsole:
+				return run(command.Context(), roles, f, command.ErrOrStderr(), untilStopped)
+			case roles[0].name != "master":
+				return fmt.Errorf("--console shows a master, and %s configures none", f.dir)
+			}
+			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, []string{f.dir}) })
+		},
+	}
+	f.addTo(command)
+	command.Flags().BoolVar(&withConsole, "console", false, "put the console on top; logs then go to the log file alone")
+	return command
+}
+
+func isConfigured(dir, name string) bool {
+	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		return true
+	}
+	entries, _ := os.ReadDir(filepath.Join(dir, name+".d")) // without the folder there are none
+	// Salt keeps files of its own there, whose names start with an underscore.
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return strings.HasSuffix(entry.Name(), ".conf") && !strings.HasPrefix(entry.Name(), "_")
+	})
+}
+
+func untilStopped(ctx context.Context) error {
+	<-ctx.Done()
+	return nil
+}
+
+// run starts roles, waits for foreground, and stops them in reverse order, so that a minion can still reach its own master.
+func run(ctx context.Context, roles []role, f flags, stderr io.Writer, foreground func(context.Context) error) error {
+	loaded := make([]loadedRole, len(roles))
+	for i, r := range roles {
+		var err error
+		if loaded[i], err = r.load(f.dir); err == nil {
+			err = loaded[i].settings.Refused()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i, r := range loaded {
+		log, closeLog, err := openLog(r.settings, f, stderr)
+		if err != nil {
+			return err
+		}
+		defer closeLog()
+		if len(roles) > 1 {
+			log = log.With(slog.String("role", roles[i].name))
+		}
+		for _, notice := range r.settings.Notices {
+			log.Warn(notice.Error())
+		}
+		stop, err := r.start(ctx, log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if err := foreground(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

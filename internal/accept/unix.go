@@ -1,0 +1,36 @@
+package accept
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+)
+
+// ListenPrivately makes a Unix socket that only this user can open, in place of any that is left over.
+func ListenPrivately(path string) (net.Listener, error) {
+	const maxPath = 107
+	if len(path) > maxPath {
+		return nil, fmt.Errorf("%s is over the %d bytes that a socket's path may have; set a shorter sock_dir", path, maxPath)
+	}
+	if conn, err := net.Dial("unix", path); err == nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("another process is serving %s", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}

@@ -1,0 +1,118 @@
+// Package bus serves a master's two event sockets.
+//
+// Listeners get events in the order published, framed as Salt 3008 frames them.
+// One that falls too far behind is disconnected, so that it knows of the gap and
+// the master never waits for it. Writers may use either framing.
+package bus
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"brine/internal/accept"
+	"brine/internal/event"
+	"brine/internal/outqueue"
+)
+
+const (
+	maxBehindEvents = 100000
+	maxBehindBytes  = 128 << 20
+	// Stock commands take this file as a sign that the master runs.
+	presenceFile = "publish_pull.ipc"
+)
+
+// Bus is the sockets and their listeners.
+type Bus struct {
+	dir       string
+	log       *slog.Logger
+	pub, pull net.Listener
+
+	mu        sync.Mutex
+	listeners map[*outqueue.Queue]struct{}
+}
+
+// Listen makes the sockets in dir. It fails if a running master has them.
+func Listen(dir string, log *slog.Logger) (*Bus, error) {
+	b := &Bus{dir: dir, log: log, listeners: map[*outqueue.Queue]struct{}{}}
+	var err error
+	if b.pub, err = accept.ListenPrivately(filepath.Join(dir, event.PubSocket)); err != nil {
+		return nil, err
+	}
+	if b.pull, err = accept.ListenPrivately(filepath.Join(dir, event.PullSocket)); err != nil {
+		return nil, errors.Join(err, b.pub.Close())
+	}
+	_ = os.Remove(filepath.Join(dir, presenceFile)) // a stock master leaves a socket there
+	if err := os.WriteFile(filepath.Join(dir, presenceFile), nil, 0o600); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Serve runs both sockets until ctx ends. It hands fire what writers send.
+func (b *Bus) Serve(ctx context.Context, fire func(event.Event)) {
+	var sockets sync.WaitGroup
+	sockets.Go(func() { accept.Serve(ctx, b.pub, b.log, b.serveListener) })
+	accept.Serve(ctx, b.pull, b.log, func(conn net.Conn) { b.serveWriter(conn, fire) })
+	sockets.Wait()
+}
+
+func (b *Bus) serveListener(conn net.Conn) {
+	queue := &outqueue.Queue{
+		MaxMessages: maxBehindEvents, MaxBytes: maxBehindBytes,
+		Send: func(frames ...[]byte) error { _, err := conn.Write(frames[0]); return err },
+		Drop: func() { _ = conn.Close() },
+	}
+	b.mu.Lock()
+	b.listeners[queue] = struct{}{}
+	b.mu.Unlock()
+	_, _ = io.Copy(io.Discard, conn) // listeners say nothing; this waits for the end
+	b.mu.Lock()
+	delete(b.listeners, queue)
+	b.mu.Unlock()
+	queue.Close()
+}
+
+func (b *Bus) serveWriter(conn net.Conn, fire func(event.Event)) {
+	for reader := event.NewReader(conn); ; {
+		e, err := reader.Next()
+		switch {
+		case err == nil:
+			fire(e)
+		case errors.Is(err, io.EOF), errors.Is(err, net.ErrClosed):
+			return
+		default:
+			b.log.Warn("bad input on the event socket", "error", err)
+			if !errors.Is(err, event.ErrMalformed) {
+				return
+			}
+		}
+	}
+}
+
+// Publish sends an event, whose data is packed, to every listener. It never blocks.
+func (b *Bus) Publish(tag string, data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.listeners) == 0 {
+		return
+	}
+	message := event.Message(tag, data)
+	for queue := range b.listeners {
+		if !queue.Push(message) {
+			b.log.Warn("disconnected an event listener that fell too far behind")
+		}
+	}
+}
+
+// Close removes the sockets.
+func (b *Bus) Close() {
+	_, _ = b.pub.Close(), b.pull.Close()
+	_ = os.Remove(filepath.Join(b.dir, presenceFile))
+}

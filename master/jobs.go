@@ -1,0 +1,153 @@
+package master
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"brine/internal/pki"
+	"brine/internal/target"
+	"brine/internal/value"
+	"brine/internal/wire"
+	"brine/master/store"
+)
+
+// jobIDs makes job ids that differ even within a microsecond, or across a step of the clock.
+type jobIDs struct {
+	mu   sync.Mutex
+	last time.Time
+}
+
+func (j *jobIDs) next(now time.Time) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if now = now.Round(0).Truncate(time.Microsecond); !now.After(j.last) {
+		now = j.last.Add(time.Microsecond)
+	}
+	j.last = now
+	return wire.JobID(now)
+}
+
+// publish answers a local client's publish.
+func (m *Master) publish(load *value.Dict) (value.Value, error) {
+	job, err := m.jobOf(load)
+	if err != nil {
+		return nil, err
+	}
+	m.guardKeys(time.Now())
+	minions, missing, err := m.predict(job)
+	if err != nil {
+		return nil, err
+	}
+	if len(minions) == 0 {
+		return wire.ClearReply(value.NewDict().Set("jid", nil).Set("minions", value.NewList()).
+			SetStr("error", "Master could not resolve minions for target "+value.Text(job.Get("tgt")))), nil
+	}
+	audience := value.NewDict().Set("minions", value.FromStrings(minions)).Set("missing", value.FromStrings(missing))
+	isNew, err := m.recordJob(job, audience, load.Str(wire.RequestField))
+	if err != nil {
+		return nil, err
+	}
+	if !load.Has(wire.RequestField) {
+		if err := writeJobCache(m.config, job, minions); err != nil {
+			return nil, err
+		}
+	}
+	if isNew {
+		m.fire("salt/job/"+job.Str("jid")+"/new", job.Copy().Update(audience))
+	}
+	var listed []string
+	if m.config.ZMQFiltering && slices.Contains([]string{"glob", "pcre", "list"}, job.Str("tgt_type")) {
+		listed = minions
+	}
+	// A repeat goes out too, in case the first never did. Minions pass over a job id that they know.
+	if err := m.publisher.publish(job, listed); err != nil {
+		return nil, err
+	}
+	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid"))), nil
+}
+
+// jobOf returns the fields that minions are sent.
+func (m *Master) jobOf(load *value.Dict) (*value.Dict, error) {
+	jid := cmp.Or(load.Str("jid"), m.jobIDs.next(time.Now()))
+	if !wire.ValidJobID(jid) || jid == "req" {
+		return nil, fmt.Errorf("%q is not a job id", clip(jid))
+	}
+	if !load.Bool("fun") {
+		return nil, errors.New("the job names no function")
+	}
+	expression, kind, err := target.ExpandNodegroup(load.Get("tgt"), cmp.Or(load.Str("tgt_type"), "glob"), m.config.Nodegroups)
+	if err != nil {
+		return nil, err
+	}
+	job := value.NewDict().SetStr("jid", jid).Set("fun", load.Get("fun")).Set("arg", value.NewList(load.Items("arg")...)).
+		Set("tgt", expression).SetStr("tgt_type", kind).SetStr("ret", load.Str("ret")).SetStr("user", load.Str("user"))
+	options := load.Dict("kwargs")
+	for _, field := range []string{"delimiter", "metadata", "master_id", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event"} {
+		if options.Bool(field) {
+			job.Set(field, options.Get(field))
+		}
+	}
+	return job, nil
+}
+
+// recordJob stores a job and reports whether it is new. A repeated request gets its first job's id.
+func (m *Master) recordJob(job, audience *value.Dict, request string) (isNew bool, err error) {
+	packed, err := value.Pack(job.Copy().Update(audience))
+	if err != nil {
+		return false, err
+	}
+	jid := job.Str("jid")
+	err = m.store.Write(func(tx *store.Tx) error {
+		first, err := tx.JobOfRequest(request)
+		if first != "" || err != nil {
+			jid = first
+			return err
+		}
+		// Two brine clients may have drawn the same microsecond. A stock client means the id that it gives.
+		for {
+			if isNew, err = tx.AddJob(time.Now(), jid, request, packed); isNew || err != nil || request == "" {
+				return err
+			}
+			jid = m.jobIDs.next(time.Now())
+		}
+	})
+	job.SetStr("jid", jid)
+	return isNew, err
+}
+
+// predict returns the accepted minions that a job's target names, by their last
+// grains and pillar, and those that it lists but that have no accepted key.
+func (m *Master) predict(job *value.Dict) (minions, missing []string, err error) {
+	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Nodegroups})
+	if err != nil {
+		return nil, nil, err
+	}
+	accepted, err := pki.List(m.config.PKIDir, pki.Accepted)
+	if err != nil {
+		return nil, nil, err
+	}
+	known := map[string]bool{}
+	if matcher.NeedsGrains() || matcher.NeedsPillar() {
+		for minion, err := range m.store.Minions(m.ctx, "", matcher.NeedsPillar()) {
+			if err != nil {
+				return nil, nil, err
+			}
+			known[minion.ID] = matcher.Match(target.Minion(minion))
+		}
+	}
+	for _, id := range accepted {
+		if matches, ok := known[id]; matches || !ok && matcher.Match(target.Minion{ID: id}) {
+			minions = append(minions, id)
+		}
+	}
+	for _, id := range matcher.Listed() {
+		if _, found := slices.BinarySearch(accepted, id); !found {
+			missing = append(missing, id)
+		}
+	}
+	return minions, missing, nil
+}

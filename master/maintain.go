@@ -1,0 +1,95 @@
+package master
+
+import (
+	"errors"
+	"time"
+
+	"brine/internal/pki"
+	"brine/internal/value"
+	"brine/master/keys"
+	"brine/master/store"
+)
+
+const (
+	maintainEvery = 500 * time.Millisecond
+	pruneEvery    = time.Minute
+)
+
+// every calls work on a timer until the master stops.
+func (m *Master) every(interval time.Duration, work func(now time.Time)) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-ticker.C:
+			work(time.Now())
+		}
+	}
+}
+
+func (m *Master) maintain() {
+	lastRollCall := time.Now()
+	m.every(maintainEvery, func(now time.Time) {
+		m.guardKeys(now)
+		m.noise.tick(now)
+		for _, id := range m.presence.expire(now) {
+			m.firePresence(id, false)
+		}
+		if m.config.PresenceEvents && now.Sub(lastRollCall) >= m.config.LoopInterval {
+			lastRollCall = now
+			m.fireRollCall()
+		}
+	})
+}
+
+// guardKeys acts on keys that were removed, by whatever means. It also runs
+// before each publish, so a removed minion can read no later job.
+func (m *Master) guardKeys(now time.Time) {
+	var removed []string
+	rotated := m.publisher.rotate(func() bool {
+		removed = m.keyring.audit(now)
+		return m.keyring.rotateIfDue(len(removed) > 0, now)
+	})
+	if rotated {
+		m.log.Info("rotated the shared key")
+		m.fire("key", value.NewDict().Set("rotate_aes_key", value.Bool(true)))
+	}
+	for _, id := range removed {
+		if m.keyring.lookup(id) != nil {
+			continue // a new key has signed in under this id already
+		}
+		m.freshness.forget(id)
+		if err := m.store.Write(func(tx *store.Tx) error { return tx.ForgetMinion(id) }); err != nil {
+			m.log.Error("cannot forget a removed minion's data", "minion", id, "error", err)
+		}
+	}
+}
+
+func (m *Master) revokeKey(id string) (value.Value, error) {
+	if !m.config.AllowMinionKeyRevoke {
+		m.noise.Warn("a minion asked to revoke its key, and allow_minion_key_revoke is off", "minion", id)
+		return value.Bool(false), nil
+	}
+	deleted, err := m.keyring.dir.Delete(keys.Entry{Folder: pki.Accepted, ID: id})
+	if err != nil {
+		return nil, err
+	}
+	m.fire(deleted.Tag, deleted.Data)
+	m.guardKeys(time.Now())
+	return value.Bool(true), nil
+}
+
+func (m *Master) prune() {
+	keep := store.Retention{MaxAge: m.config.Brine.HistoryMaxAge, MaxEvents: int64(m.config.Brine.HistoryMaxEvents), JobAge: m.config.KeepJobs}
+	m.every(pruneEvery, func(now time.Time) {
+		err := m.store.Prune(m.ctx, now, keep)
+		if keep.JobAge > 0 {
+			err = errors.Join(err, pruneJobCache(m.config.CacheDir, now.Add(-keep.JobAge)))
+		}
+		if err != nil {
+			m.log.Error("cannot prune the history", "error", err)
+		}
+	})
+}

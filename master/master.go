@@ -1,0 +1,182 @@
+// Package master is the Salt master: it signs minions in, publishes jobs, serves
+// pillar and files, and keeps what comes back.
+package master
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"brine/internal/accept"
+	"brine/internal/atomicfile"
+	"brine/internal/client"
+	"brine/internal/config"
+	"brine/internal/history"
+	"brine/internal/value"
+	"brine/internal/wire"
+	"brine/internal/wire/zmtp"
+	"brine/master/bus"
+	"brine/master/reactor"
+	"brine/master/runners"
+	"brine/master/store"
+)
+
+// Half-received large messages may hold this much across all connections.
+const receiveBudget = 512 << 20
+
+// Options are what a master takes besides its configuration.
+type Options struct {
+	Log *slog.Logger
+	// Caller runs a function on this machine, for a reactor's caller actions.
+	Caller reactor.Caller
+}
+
+// Master is a running master.
+type Master struct {
+	config *config.Master // with the ports that were bound
+	log    *slog.Logger
+	noise  *quietLog // for what peers can cause at will
+	secret string    // lets local commands publish
+	budget *zmtp.Budget
+
+	store     *store.Store
+	bus       *bus.Bus
+	keyring   *keyring
+	doorway   *doorway
+	publisher *publisher
+	presence  *presence
+	freshness *freshness
+	sources   runners.Sources
+	runners   *runners.Runners
+	reactor   *reactor.Reactor
+	jobIDs    jobIDs
+
+	requests, publications net.Listener
+	ctx                    context.Context
+	tasks                  sync.WaitGroup
+	stop                   func()
+}
+
+// Start returns once the master serves. It runs until Stop. A port of 0 is any free one.
+func Start(ctx context.Context, configured *config.Master, options Options) (*Master, error) {
+	if err := configured.Refused(); err != nil {
+		return nil, err
+	}
+	bound := *configured
+	m := &Master{
+		config: &bound, log: options.Log, noise: newQuietLog(options.Log), secret: wire.NewNonce() + wire.NewNonce(),
+		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
+	}
+	if err := m.open(ctx); err != nil {
+		m.close()
+		return nil, err
+	}
+	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader})
+	m.reactor = reactor.New(reactor.Env{
+		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
+		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller,
+	})
+	m.serve(context.WithoutCancel(ctx))
+	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
+	m.log.Info("master started", "requests", m.RequestAddress(), "publications", m.PublishAddress())
+	return m, nil
+}
+
+// open takes the ports last, since to others an open port means that all is ready.
+func (m *Master) open(ctx context.Context) (err error) {
+	if m.bus, err = bus.Listen(m.config.SockDir, m.log); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(m.config.CacheDir, 0o700); err != nil {
+		return err
+	}
+	if m.keyring, err = newKeyring(m.config, time.Now()); err != nil {
+		return err
+	}
+	if m.doorway, err = newDoorway(m.config, m.keyring.pair); err != nil {
+		return err
+	}
+	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
+		return err
+	}
+	if err := prepareJobCache(m.config.CacheDir); err != nil {
+		return err
+	}
+	m.publisher = newPublisher(m.config, m.keyring, m.noise)
+	if m.publications, err = m.listen("publish_port", &m.config.PublishPort); err != nil {
+		return err
+	}
+	m.requests, err = m.listen("ret_port", &m.config.RetPort)
+	return err
+}
+
+func (m *Master) listen(setting string, port *int) (net.Listener, error) {
+	network, host := "tcp", m.config.Interface
+	if ip, _ := netip.ParseAddr(host); ip.Is4() && !(m.config.IPv6 && ip.IsUnspecified()) {
+		network = "tcp4" // Go would otherwise take 0.0.0.0 to include IPv6
+	}
+	listener, err := net.Listen(network, net.JoinHostPort(host, strconv.Itoa(*port)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", setting, err)
+	}
+	*port = int(addressOf(listener.Addr()).Port())
+	return listener, nil
+}
+
+func addressOf(address net.Addr) netip.AddrPort {
+	tcp, _ := address.(*net.TCPAddr)
+	return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
+}
+
+func (m *Master) serve(parent context.Context) {
+	var stopServing context.CancelFunc
+	m.ctx, stopServing = context.WithCancel(parent)
+	m.tasks.Go(func() { m.bus.Serve(m.ctx, m.relay) })
+	m.tasks.Go(func() { accept.Serve(m.ctx, m.publications, m.log, m.publisher.serve) })
+	m.tasks.Go(func() { accept.Serve(m.ctx, m.requests, m.log, m.serveRequests) })
+	m.tasks.Go(func() { m.sources.Run(m.ctx, m.freshness.sourcesChanged) })
+	m.tasks.Go(m.keepPillarFresh)
+	m.tasks.Go(m.maintain)
+	m.tasks.Go(m.prune)
+	m.tasks.Go(func() { m.reactor.Run(m.ctx) })
+	m.stop = sync.OnceFunc(func() {
+		m.reactor.Drain()
+		stopServing()
+		m.tasks.Wait()
+		m.close()
+	})
+}
+
+// Stop ends every connection, writes out what is waiting and returns when all is closed.
+func (m *Master) Stop() { m.stop() }
+
+func (m *Master) close() {
+	for _, listener := range []net.Listener{m.requests, m.publications} {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
+	if m.store != nil {
+		if err := m.store.Close(); err != nil {
+			m.log.Error("cannot close the history", "error", err)
+		}
+	}
+	if m.bus != nil {
+		m.bus.Close()
+	}
+}
+
+// RequestAddress is the ip:port of ret_port.
+func (m *Master) RequestAddress() string { return m.requests.Addr().String() }
+
+// PublishAddress is the ip:port of publish_port.
+func (m *Master) PublishAddress() string { return m.publications.Addr().String() }
