@@ -100,10 +100,8 @@ func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, 
 	if f.timeout > 0 {
 		job.Timeout = time.Duration(min(f.timeout, 1e9) * float64(time.Second))
 	}
-	if f.metadata != "" {
-		if job.Metadata, _ = function.ParseArg(f.metadata).(*value.Dict); job.Metadata == nil {
-			return job, usagef("--metadata takes a map, such as '{ticket: 12}'")
-		}
+	if job.Metadata, err = metadataFlag("metadata", f.metadata); err != nil {
+		return job, err
 	}
 	names := strings.Split(words[1], ",")
 	if len(names) == 1 {

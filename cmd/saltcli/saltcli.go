@@ -13,11 +13,13 @@ import (
 
 	"brine/cmd/cli"
 	"brine/internal/config"
+	"brine/internal/function"
+	"brine/internal/value"
 )
 
 // Commands returns run, call, key and runner.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{runCommand(), keyCommand(), runnerCommand()}
+	return []*cobra.Command{runCommand(), callCommand(), keyCommand(), runnerCommand()}
 }
 
 // Salt's flags that brine lacks are written as "name", with "/x" for a short form and "=" if they take a value.
@@ -127,6 +129,14 @@ func (a *argumentFlags) words(command *cobra.Command, args []string) ([]string, 
 		args = append(args, strings.TrimRight(line, "\r\n"))
 	}
 	return args, err
+}
+
+func metadataFlag(name, text string) (*value.Dict, error) {
+	metadata, isMap := function.ParseArg(text).(*value.Dict)
+	if text != "" && !isMap {
+		return nil, usagef("--%s takes a map, such as '{ticket: 12}'", name)
+	}
+	return metadata, nil
 }
 
 // readInput lets a signal end a wait for stdin. The read is then left to the exit that follows.

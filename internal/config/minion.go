@@ -79,11 +79,20 @@ type MinionBrine struct {
 // LoadMinion reads dir/minion and what it includes. Without that file it returns the defaults.
 func LoadMinion(dir string) (*Minion, error) { return loadMinion(dir, thisHost()) }
 
-func loadMinion(dir string, h host) (*Minion, error) {
+func loadMinion(dir string, h host) (*Minion, error) { return loadMinionWith(dir, nil, h) }
+
+// LoadMinionWith is LoadMinion with some settings replaced, as a command's flags do.
+func LoadMinionWith(dir string, overrides *value.Dict) (*Minion, error) {
+	return loadMinionWith(dir, overrides, thisHost())
+}
+
+func loadMinionWith(dir string, overrides *value.Dict, h host) (*Minion, error) {
 	r, err := newReader(dir, roleMinion, h)
 	if err != nil {
 		return nil, err
 	}
+	r.written.Update(overrides)
+	r.opts.Update(overrides)
 	m := r.minion()
 	if err := r.finish(&m.Common); err != nil {
 		return nil, err
