@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/cmd/daemon"
+	"brine/cmd/demo"
 	"brine/cmd/saltcli"
 	"brine/cmd/watch"
 )
@@ -16,7 +17,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(versionCommand())
 	root.AddCommand(daemon.Commands(watch.Console)...)
 	root.AddCommand(saltcli.Commands()...)
-	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand())
+	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand(), demo.Command())
 	watch.MakeConsoleDefault(root)
 	return root
 }
