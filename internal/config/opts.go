@@ -13,4 +13,19 @@ func (r *reader) honourThroughOpts() {
 	for key := range strings.FieldsSeq(readFromOpts) {
 		r.get(key)
 	}
+	r.rendererSettings()
+}
+
+// rendererSettings checks what the renderers take from Opts.
+func (r *reader) rendererSettings() {
+	r.text("renderer")
+	r.dict("jinja_env")
+	r.dict("jinja_sls_env")
+	r.flag("jinja_trim_blocks")
+	r.flag("jinja_lstrip_blocks")
+	r.flag("allow_undefined")
+	r.texts("renderer_whitelist")
+	r.texts("renderer_blacklist")
+	r.text("gpg_keydir")
+	r.flag("gpg_decrypt_must_succeed")
 }

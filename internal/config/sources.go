@@ -127,23 +127,7 @@ func (r *reader) sources(c Common) Sources {
 		DecryptPaths:         r.decryptPaths(),
 	}
 	s.GitFS = r.gitfs(slices.Contains(s.Backends, "gitfs"))
-	r.templateSettings()
 	return s
-}
-
-// templateSettings checks what renderers and functions take from Opts.
-func (r *reader) templateSettings() {
-	r.text("renderer")
-	r.dict("jinja_env")
-	r.dict("jinja_sls_env")
-	r.flag("jinja_trim_blocks")
-	r.flag("jinja_lstrip_blocks")
-	r.flag("allow_undefined")
-	r.texts("renderer_whitelist")
-	r.texts("renderer_blacklist")
-	r.text("gpg_keydir")
-	r.flag("gpg_decrypt_must_succeed")
-	r.flag("pillar_raise_on_missing")
 }
 
 func (r *reader) decryptPaths() [][]string {

@@ -9,7 +9,6 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/gitrepo"
-	"brine/internal/pyre"
 	"brine/internal/target"
 )
 
@@ -26,20 +25,13 @@ func newRemote(settings config.GitRemote, repo *gitrepo.Repo) remote {
 	return remote{settings, repo, anyPattern(settings.Whitelist), anyPattern(settings.Blacklist)}
 }
 
-// anyPattern takes each pattern both as a glob and as a regular expression.
 func anyPattern(patterns []string) func(string) bool {
-	var regexes []*pyre.Regexp
+	var tests []func(string) bool
 	for _, pattern := range patterns {
-		if re, err := pyre.Compile(pattern, 0); err == nil {
-			regexes = append(regexes, re)
-		}
+		tests = append(tests, target.GlobOrRegexp(pattern))
 	}
 	return func(name string) bool {
-		return slices.ContainsFunc(patterns, func(glob string) bool { return target.Glob(glob, name) }) ||
-			slices.ContainsFunc(regexes, func(re *pyre.Regexp) bool {
-				match, _ := re.FullMatch(name)
-				return match != nil
-			})
+		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
 	}
 }
 

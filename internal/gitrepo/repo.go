@@ -117,7 +117,7 @@ func (r *Repo) fetch(parent context.Context) (changed bool, err error) {
 	if err != nil {
 		state.Err = fmt.Errorf("fetching %s: %w", r.URL(), err)
 		r.state.Store(&state)
-		if parent.Err() != context.Canceled { //nolint:errorlint // Err returns the sentinel itself
+		if parent.Err() != context.Canceled {
 			r.logFailure(state)
 		}
 		return false, state.Err

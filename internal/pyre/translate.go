@@ -103,7 +103,7 @@ func (t *translator) piece() (string, error) {
 	case t.flags&Verbose != 0 && c == "#":
 		t.until("\n")
 		return "", nil
-	case t.flags&Verbose != 0 && strings.Contains(" \t\n\r\f\v", c):
+	case t.flags&Verbose != 0 && strings.ContainsAny(c, " \t\n\r\f\v"):
 		return "", nil
 	default:
 		return c, nil
@@ -161,9 +161,9 @@ func (t *translator) escape() (string, error) {
 		code, err := strconv.ParseUint(t.rest[:8], 16, 21)
 		t.rest = t.rest[8:]
 		return Escape(string(rune(code))), err
-	case t.flags&ASCII != 0 && strings.Contains("dswDSW", c):
+	case t.flags&ASCII != 0 && strings.ContainsAny(c, "dswDSW"):
 		return t.asciiClass(c), nil
-	case strings.Contains("cekpzGP", c):
+	case strings.ContainsAny(c, "cekpzGP"):
 		return "", fmt.Errorf(`bad escape \%s`, c)
 	default:
 		return `\` + c, nil
