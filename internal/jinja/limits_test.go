@@ -54,6 +54,8 @@ func TestLimitsRefuse(t *testing.T) {
 		`{% set ns = namespace(g=[1]) %}{% for i in range(20000) %}{% set ns.g = ns.g|select %}{% endfor %}{{ ns.g|list }}`: "more than 10000 levels",
 		`{% set l = [1] * 99999 %}{% for i in l %}{% set copy = 'x' * 9999999 %}{% endfor %}`:                               "more than 512 MiB",
 
+		`{{ 1|json_query("map(&map(@, [@]), [&map(@, [@])])") }}`: "more than 10000 levels",
+
 		cyclic + `{{ v == w }}`:    "contains itself",
 		cyclic + `{{ v < w }}`:     "contains itself",
 		cyclic + `{{ v|flatten }}`: "more than 10000 levels",

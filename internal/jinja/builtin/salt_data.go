@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"brine/internal/jinja/jmespath"
 	"brine/internal/jinja/py"
 	"brine/internal/value"
 )
@@ -42,6 +43,9 @@ func defineSaltData(t py.Table) {
 			changes.Set("old", value.NewList(removed...))
 		}
 		return changes
+	})
+	t.DefFree("json_query", "expr", func(c py.Call) value.Value {
+		return jmespath.Search(c.Machine, patternText(c, c.Args[0]), c.Export(c.Defined(c.Self)))
 	})
 	t.Def("to_entries", "", toEntries)
 	t.Def("from_entries", "", fromEntries)
