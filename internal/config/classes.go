@@ -8,7 +8,7 @@ import "brine/internal/value"
 // harmless lists, as globs, the settings that tune machinery which brine does not have.
 const harmless = `
 	*_niceness worker_threads worker_pools* sock_pool_size max_open_files zmq_backlog zmq_monitor con_cache
-	ipc_write_buffer ipc_so_* multiprocessing cython_enable optimization_order modules_max_memory enable_zip_modules
+	ipc_write_* ipc_so_* multiprocessing cython_enable optimization_order modules_max_memory enable_zip_modules
 	lazy_loader_strict_matching verify_env serial cache_sreqs auth_mode key_cache memcache_* maintenance_interval
 	tcp_keepalive* tcp_master_* tcp_pub_port tcp_pull_port tcp_authentication_retries tcp_reconnect_backoff
 	recon_* random_reauth_delay return_retry_* auth_tries auth_retries auth_safemode request_channel_tries
@@ -26,7 +26,7 @@ const harmless = `
 // withoutDefault lists the settings that Salt reads but gives no default.
 const withoutDefault = `
 	append_domain auth_events_autosign_grains autoreject_file autosign_file autosign_grains autosign_grains_dir
-	beacons bootstrap_delay client_acl client_acl_blacklist cluster_port cmd_blacklist_glob cmd_whitelist_glob
+	batch_safe_limit batch_safe_size beacons bootstrap_delay client_acl client_acl_blacklist cluster_port cmd_blacklist_glob cmd_whitelist_glob
 	color color_theme enable_lspci enable_whitelist_modules event_return_queue_max_seconds exclude_ext_pillar
 	ext_pillar_first fibre_channel_grains fileserver_events fileserver_list_cache_time git_pillar_provider
 	gitfs_env_blacklist gitfs_env_whitelist gitfs_provider gpg_keydir grains_refresh_pre_exec iscsi_grains
@@ -34,7 +34,7 @@ const withoutDefault = `
 	minion_pillar_cache module_executors netapi_disable_clients no_proxy nvme_grains output output_file
 	output_indent pass_to_ext_pillars peer_run pillar pillar_raise_on_missing presence_events rest_cherrypy
 	rest_timeout rest_tornado return returner skip_grains state_compress_ids state_output_pct transport_opts
-	use_superseded use_yamlloader_old userdata_template win_gitrepos win_repo win_repo_cachefile
+	syndic_master_port use_superseded use_yamlloader_old userdata_template win_gitrepos win_repo win_repo_cachefile
 	win_repo_mastercachefile winrepo_provider
 `
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	parser "go.yaml.in/yaml/v4"
 
@@ -137,26 +138,31 @@ func syntaxError(text []byte, err error) *Error {
 	if line == 0 && fault.Stage == parser.ReaderStage {
 		line = lineOf(text, fault.Mark.Index)
 	}
-	if fault.Stage == parser.ScannerStage && indentedByTab(text, line) {
+	if fault.Stage == parser.ScannerStage && bytes.HasPrefix(bytes.TrimLeft(lineAt(text, line), " -"), []byte("\t")) {
 		return &Error{line, "a tab is used as indentation; YAML needs spaces"}
 	}
 	message := fault.Message
 	switch start := fault.ContextMark.Line; {
+	case strings.Contains(message, "cannot start any token"):
+		c, _ := utf8.DecodeRune(text[offsetOf(text, line, fault.Mark.Column):])
+		message = fmt.Sprintf("found character %q that cannot start any token; quote the value", c)
 	case strings.Contains(message, "could not find expected ':'") && start > 0:
 		line = start // the parser only notices on the next line
 	case fault.ContextMsg != "" && start > 0 && start != line:
 		message = fmt.Sprintf("%s (%s that starts on line %d)", message, fault.ContextMsg, start)
 	}
+	// The parser may stumble a line after the cause.
+	for _, suspect := range []int{line, line - 1} {
+		if bytes.Contains(lineAt(text, suspect), []byte("\u00a0")) {
+			return &Error{line, fmt.Sprintf("%s; line %d has a no-break space, which is not a space to YAML", message, suspect)}
+		}
+	}
 	return &Error{line, message}
 }
 
-func indentedByTab(text []byte, number int) bool {
-	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
-			return bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\t"))
-		}
-	}
-	return false
+func lineAt(text []byte, number int) []byte {
+	line, _, _ := bytes.Cut(text[offsetOf(text, number, 1):], []byte("\n"))
+	return line
 }
 
 func lineOf(text []byte, offset int) int {

@@ -94,6 +94,8 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		"a: 1\nb: \x01":              "line 2: control characters",
 		"a: 1\nb: 'x\nc: 2\n":        "starts on line 2",
 		"a: 1\nb: *c":                "line 2: unknown anchor",
+		"a:\u00a01\nb: 2":            "line 1 has a no-break space",
+		"a: 1\nb: @c":                "line 2: found character '@'",
 		"a: &a [*a]":                 "contains itself",
 		"a: &a {<<: *a}":             "contains itself",
 		strings.Repeat("[", 100_000): "depth",
