@@ -154,9 +154,7 @@ func (f *callFlags) report(command *cobra.Command, out *printer, name string, re
 	case result.Err != nil && !isMap:
 		return callFailure(command, name, result)
 	case f.doc:
-		for documented, text := range fields.All() {
-			out.say("%s:\n%s", documented, text)
-		}
+		out.showDocs(fields)
 	default:
 		out.show(value.NewDict().Set("local", result.Return), result.Out, result.Retcode != 0)
 	}

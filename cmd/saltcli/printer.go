@@ -129,6 +129,17 @@ func (p *printer) say(format string, args ...any) {
 	p.err = cmp.Or(p.err, err)
 }
 
+// showDocs prints a map from function to description, as plain text unless an outputter was asked for.
+func (p *printer) showDocs(docs *value.Dict) {
+	for _, name := range slices.Sorted(slices.Values(value.Strings(value.Tuple(docs.Keys())))) {
+		if p.options.Format == "" && p.file == nil {
+			p.say("%s:\n%s", name, value.Text(docs.Get(name)))
+		} else {
+			p.show(value.NewDict().Set(name, docs.Get(name)), "", false)
+		}
+	}
+}
+
 // close returns the command's outcome, which is a failure if the output was not all written.
 func (p *printer) close(outcome error) error {
 	if p.file != nil {

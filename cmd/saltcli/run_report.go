@@ -3,7 +3,6 @@ package saltcli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -123,28 +122,14 @@ func (r *jobReport) print(minion string, returned value.Value, hint string, fail
 func (r *jobReport) printHeld() {
 	switch {
 	case r.isDoc():
-		r.printDocs()
+		docs := value.NewDict()
+		for _, returned := range r.held.All() {
+			offered, _ := returned.(*value.Dict)
+			docs.Update(offered)
+		}
+		r.out.showDocs(docs)
 	case r.static:
 		r.out.show(r.held, r.hint, false)
-	}
-}
-
-func (r *jobReport) printDocs() {
-	docs := map[string]value.Value{}
-	for _, returned := range r.held.All() {
-		offered, _ := returned.(*value.Dict)
-		for name, text := range offered.All() {
-			if value.Truthy(text) {
-				docs[value.Text(name)] = text
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(docs)) {
-		if r.output.format == "" && r.output.file == "" {
-			r.out.say("%s:\n%s\n", name, value.Text(docs[name]))
-		} else {
-			r.out.show(value.NewDict().Set(name, docs[name]), "", false)
-		}
 	}
 }
 

@@ -2,6 +2,7 @@ package saltcli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -9,15 +10,16 @@ import (
 	"brine/internal/client"
 	"brine/internal/function"
 	"brine/internal/value"
+	"brine/master/runners"
 )
 
-const lackedByRunner = lackedAuth + "auth/a= async jid= doc/d skip-grains enable-profiling profiling-path="
+const lackedByRunner = lackedAuth + "auth/a= async jid= skip-grains enable-profiling profiling-path="
 
 type runnerFlags struct {
 	sharedFlags
 	argumentFlags
-	timeout int
-	quiet   bool
+	timeout    int
+	quiet, doc bool
 }
 
 func runnerCommand() *cobra.Command {
@@ -29,6 +31,7 @@ func runnerCommand() *cobra.Command {
 	}
 	command.Flags().IntVarP(&f.timeout, "timeout", "t", 0, "seconds that manage.up, manage.down and manage.status wait for minions")
 	command.Flags().BoolVar(&f.quiet, "quiet", false, "do not print the result")
+	command.Flags().BoolVarP(&f.doc, "doc", "d", false, "describe brine's runners that start with FUNCTION")
 	f.argumentFlags.attach(command.Flags())
 	return f.sharedFlags.attach(command, lackedByRunner, f.run)
 }
@@ -38,23 +41,29 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(words) == 0 {
+	if len(words) == 0 && !f.doc {
 		return usagef("give a function, as in: %s manage.up", command.CommandPath())
 	}
 	master, out, err := f.onMaster(command)
 	if err != nil {
 		return err
 	}
+	stream := (&eventStream{master: *master, out: out, log: f.logger(command)}).function()
+	if f.doc {
+		all := runners.New(runners.Env{Config: master}).Registry(runners.Runner)
+		all.Add(stream)
+		out.showDocs(all.Docs(func(name string) bool { return len(words) == 0 || strings.HasPrefix(name, words[0]) }))
+		return out.close(nil)
+	}
 	name, arg := words[0], function.ParseArgs(words[1:], f.noParse...)
-	if name == "state.event" {
-		stream := eventStream{master: *master, out: out, log: f.logger(command)}
-		return out.close(function.NewRegistry(stream.function()).Run(command.Context(), nil, name, arg).Err)
+	if name == stream.Name {
+		return out.close(function.NewRegistry(stream).Run(command.Context(), nil, name, arg).Err)
 	}
 	if f.timeout > 0 && slices.Contains([]string{"manage.up", "manage.down", "manage.status"}, name) {
 		args, kwargs := function.SplitArgs(arg)
 		arg = function.JoinArgs(args, value.NewDict().Set("timeout", value.Int(f.timeout)).Update(kwargs))
 	}
-	result, err := client.New(master).Runner(command.Context(), name, arg)
+	result, err := runners.Call(command.Context(), master, f.logger(command), name, arg)
 	if err == nil {
 		err = cli.Exit(f.report(out, result))
 	}

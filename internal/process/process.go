@@ -68,6 +68,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, fmt.Errorf("the command was not started: %w", context.Cause(ctx))
 	}
+	hideInherited()
 	cmd, err := c.prepare()
 	if err != nil {
 		return Result{}, err

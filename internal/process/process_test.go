@@ -108,6 +108,19 @@ func TestCommandSurvivesOurDeath(t *testing.T) {
 	awaitPID(t, dir, "done")
 }
 
+func TestInheritedFilesStayHere(t *testing.T) {
+	if os.Getenv("BRINE_TEST_INHERITED") != "" {
+		if result, err := Run(t.Context(), shell("", "test ! -e /dev/fd/9")); err != nil || result.Status != 0 {
+			t.Errorf("got %+v, %v", result, err)
+		}
+		return
+	}
+	script := `BRINE_TEST_INHERITED=1 exec "$0" -test.run=^TestInheritedFilesStayHere$ 9</dev/null`
+	if output, err := exec.Command("sh", "-c", script, os.Args[0]).CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
 func TestCancelEndsEveryDescendant(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -4,6 +4,8 @@ package process
 
 import (
 	"os"
+	"strconv"
+	"sync"
 	"syscall"
 )
 
@@ -27,3 +29,14 @@ func (t *tree) signal(sig syscall.Signal) {
 		}
 	}
 }
+
+// hideInherited keeps from commands, which may run as another user, the files that this
+// process was started with. Go opens its own that way already.
+var hideInherited = sync.OnceFunc(func() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+})

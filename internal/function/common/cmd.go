@@ -36,36 +36,39 @@ func commandParams(hasPythonShell bool, more ...function.Param) []function.Param
 }
 
 func (e *Env) cmdFunctions() []function.Function {
-	raiseErr := function.Optional("raise_err", function.Bool, no)
 	plain := commandParams(true)
 	const stdinAt = 2
 	stdinByName := slices.Concat(plain[:stdinAt], plain[stdinAt+1:], plain[stdinAt:stdinAt+1])
-	command := func(name, doc string, declared []function.Param, mergeStderr bool, present func(process.Result) value.Value) function.Function {
+	command := func(name, doc string, declared []function.Param, mergeStderr bool, present func(all *value.Dict) value.Value) function.Function {
 		return function.Function{Name: "cmd." + name, Doc: doc, Params: declared, Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
 			merged := mergeStderr
 			if c.Declares("redirect_stderr") {
 				merged = c.Bool("redirect_stderr")
 			}
-			result, err := e.runCommand(ctx, c, merged, name == "run_bg" || c.Bool("bg"))
-			return present(result), err
+			background := name == "run_bg" || c.Bool("bg")
+			result, err := e.runCommand(ctx, c, merged, background)
+			all := value.NewDict().Set("pid", value.Int(result.PID)).Set("retcode", value.Int(result.Status)).SetStr("stdout", result.Stdout).SetStr("stderr", result.Stderr)
+			if background {
+				all.Set("retcode", nil)
+			}
+			return present(all), err
 		}}
 	}
-	stdout := func(r process.Result) value.Value { return value.Str(r.Stdout) }
+	field := func(name string) func(*value.Dict) value.Value {
+		return func(all *value.Dict) value.Value { return all.Get(name) }
+	}
+	merging := function.Params(function.Optional("redirect_stderr", function.Bool, yes), function.Optional("raise_err", function.Bool, no))
 	return append(whichFunctions(),
 		command("run", "Runs a command and returns its output and errors together. A job runs it in a shell; a template does only with `python_shell=True`.",
-			commandParams(true, function.Optional("redirect_stderr", function.Bool, yes), raiseErr), true, stdout),
-		command("shell", "As cmd.run, always in a shell.", commandParams(false, function.Optional("redirect_stderr", function.Bool, yes), raiseErr), true, stdout),
-		command("run_stdout", "Runs a command and returns its output.", plain, false, stdout),
-		command("run_stderr", "Runs a command and returns its errors.", plain, false, func(r process.Result) value.Value { return value.Str(r.Stderr) }),
-		command("retcode", "Runs a command and returns its exit status.", plain, true, func(r process.Result) value.Value { return value.Int(r.Status) }),
+			commandParams(true, merging...), true, field("stdout")),
+		command("shell", "As cmd.run, always in a shell.", commandParams(false, merging...), true, field("stdout")),
+		command("run_stdout", "Runs a command and returns its output.", plain, false, field("stdout")),
+		command("run_stderr", "Runs a command and returns its errors.", plain, false, field("stderr")),
+		command("retcode", "Runs a command and returns its exit status.", plain, true, field("retcode")),
 		command("run_all", "Runs a command and returns `pid`, `retcode`, `stdout` and `stderr`.",
-			commandParams(true, function.Optional("redirect_stderr", function.Bool, no)), false, func(r process.Result) value.Value {
-				return value.NewDict().Set("pid", value.Int(r.PID)).Set("retcode", value.Int(r.Status)).SetStr("stdout", r.Stdout).SetStr("stderr", r.Stderr)
-			}),
+			commandParams(true, function.Optional("redirect_stderr", function.Bool, no)), false, func(all *value.Dict) value.Value { return all }),
 		command("run_bg", "Starts a command that outlives the job and the minion, and returns its `pid`.",
-			stdinByName, false, func(r process.Result) value.Value {
-				return value.NewDict().Set("pid", value.Int(r.PID))
-			}),
+			stdinByName, false, func(all *value.Dict) value.Value { return value.NewDict().Set("pid", all.Get("pid")) }),
 	)
 }
 
