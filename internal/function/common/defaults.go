@@ -59,8 +59,25 @@ func update(dest, src value.Value, mergeLists bool) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A merge of maps that share parts can tie them in a loop, and then follow it for ever.
+	if seen := map[*value.Dict]bool{}; repeatsAMap(into, seen) || repeatsAMap(from, seen) {
+		from = from.Clone()
+	}
 	value.DeepUpdate(into, from, mergeLists)
 	return into, nil
+}
+
+func repeatsAMap(d *value.Dict, seen map[*value.Dict]bool) bool {
+	if seen[d] {
+		return true
+	}
+	seen[d] = true
+	for _, v := range d.All() {
+		if inner, ok := v.(*value.Dict); ok && repeatsAMap(inner, seen) {
+			return true
+		}
+	}
+	return false
 }
 
 func updateEach(_ context.Context, c *function.Call) (value.Value, error) {
