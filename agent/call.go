@@ -39,7 +39,8 @@ func Call(ctx context.Context, configured *config.Minion, options Options, reque
 	}
 	c := &caller{minion: shared, ctx: ctx, callEpoch: newEpoch()}
 	if request.Local || configured.FileClient == "local" {
-		c.local = pillar.New(configured.Sources, pillar.Options{Log: options.Log, Files: files.New(configured.Sources, options.Log, time.Now)})
+		c.tree = files.New(configured.Sources, options.Log, time.Now)
+		c.local = pillar.New(configured.Sources, pillar.Options{Log: options.Log, Files: c.tree})
 	} else {
 		if err := shared.prepareLinks(); err != nil {
 			return function.Result{}, err
@@ -68,12 +69,15 @@ type caller struct {
 	*minion
 	ctx    context.Context // for the Host methods that take none
 	local  *pillar.Compiler
+	tree   pillar.FileServer
 	links  *callLinks
 	pillar *value.Dict
 	// The outbox numbers what it adds under the minion's epoch, so the call's messages have their own.
 	callEpoch string
 	sequence  int64
 }
+
+func (c *caller) Tree() pillar.FileServer { return c.tree }
 
 func (c *caller) withOrigin(load *value.Dict) *value.Dict {
 	c.sequence++

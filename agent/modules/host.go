@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"syscall"
 
+	"brine/internal/pillar"
 	"brine/internal/value"
 )
 
@@ -41,4 +42,10 @@ type Host interface {
 	SignalJob(jid string, signal syscall.Signal) bool
 
 	Log() *slog.Logger
+}
+
+// TreeHost is a Host that may have the files behind salt:// at hand.
+type TreeHost interface {
+	// Tree returns nil if they are on a master.
+	Tree() pillar.FileServer
 }

@@ -9,6 +9,7 @@ import (
 
 	"brine/internal/function"
 	"brine/internal/function/common"
+	"brine/internal/pillar"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -25,6 +26,7 @@ const (
 type Modules struct {
 	host     Host
 	registry *function.Registry
+	tree     pillar.FileServer // nil where salt:// is out of reach
 	// grainsEdit makes each reading, changing and writing of the grains file one step.
 	grainsEdit sync.Mutex
 }
@@ -32,9 +34,16 @@ type Modules struct {
 // New returns the functions, bound to host.
 func New(host Host) *Modules {
 	m := &Modules{host: host}
-	m.registry = common.New(common.Env{
+	env := common.Env{
 		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
-	})
+	}
+	if local, ok := host.(TreeHost); ok {
+		m.tree = local.Tree()
+	}
+	if m.tree != nil {
+		env.ReadFile, env.ListFiles = m.tree.ReadFile, m.tree.ListFiles
+	}
+	m.registry = common.New(env)
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
 	)...)
@@ -66,7 +75,9 @@ func (m *Modules) inBlackout(fun string) bool {
 }
 
 func (m *Modules) render(ctx context.Context, template common.Template) (value.Value, error) {
-	renderer := sls.New(sls.Options{Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(), Now: time.Now})
+	renderer := sls.New(sls.Options{
+		Files: m.tree, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(), Now: time.Now,
+	})
 	return renderer.Render(ctx, sls.File{
 		Path: template.Path, Saltenv: template.Saltenv, Source: template.Source, Context: template.Context, Pipeline: template.Pipeline,
 	})
