@@ -37,7 +37,7 @@ type Loader interface {
 type Functions interface {
 	Has(name string) bool
 	// Call may change args, but must not keep them. kwargs is never nil.
-	// The template gets a copy of the result.
+	// The template gets a copy of the result, but for the parts that it passed in.
 	Call(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (value.Value, error)
 }
 

@@ -78,6 +78,15 @@ func TestResultsOfFunctionsAreCopies(t *testing.T) {
 	}
 }
 
+func TestPartsOfArgumentsComeBackUncopied(t *testing.T) {
+	env := jinja.Environment{Functions: lookups{}}
+	got, err := env.Render(t.Context(), "top.sls",
+		`{% set table = {'Debian': {}} %}{% do salt.grains.filter_by(table).update(a=1) %}{{ table }}`)
+	if err != nil || got != "{'Debian': {'a': 1}}" {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}
+
 func TestAPanicInAFunctionFailsOnlyTheRender(t *testing.T) {
 	env := jinja.Environment{Functions: anyFunction(func(context.Context) (value.Value, error) { panic("bug") })}
 	if _, err := env.Render(t.Context(), "top.sls", "{{ salt.a.b() }}"); !errors.Is(err, jinja.ErrInternal) {

@@ -25,6 +25,9 @@ func (s salt) Attr(m *py.Machine, name string) (value.Value, bool) {
 	switch {
 	case name == "get":
 		return py.Func(s.get), true
+	case name == "keys":
+		// Its one use is: 'mod.fun' in salt.keys()
+		return py.Func(func(*py.Machine, py.Args) value.Value { return s }), true
 	case !strings.Contains(name, "."):
 		return saltModule{s, name}, true
 	case s.has(name):
@@ -74,11 +77,7 @@ func (f saltFunction) Call(m *py.Machine, args py.Args) value.Value {
 	if m.Step(); err != nil {
 		panic(py.SaltFunction.Errorf("%s: %w", f.name, err))
 	}
-	if isArgument(result, args) {
-		return result
-	}
-	// The result may be part of a pillar that other compiles share.
-	return value.Clone(m.Adopt(result))
+	return owned(m.Adopt(result), args)
 }
 
 // export readies an argument. Only the default of a lookup may be undefined,
@@ -90,13 +89,62 @@ func (f saltFunction) export(v value.Value, mayBeDefault bool) value.Value {
 	return f.render.Export(f.render.Defined(v))
 }
 
-func isArgument(result value.Value, args py.Args) bool {
-	for _, v := range args.Named.All() {
-		if py.Same(v, result) {
-			return true
+// owned copies a function's result, which may be part of a pillar that other
+// compiles share. What came from the arguments stays as it is: formulas count
+// on grains.filter_by and defaults.merge returning the very map they were given.
+func owned(result value.Value, args py.Args) value.Value {
+	if _, isSequence := value.AsItems(result); !isSequence && value.TypeName(result) != "dict" {
+		return result
+	}
+	given := containers{}
+	given.keep(value.Tuple(args.Positional))
+	given.keep(args.Named)
+	return given.copyOf(result)
+}
+
+// containers is a set of lists and maps that a copy shares with its source.
+type containers map[value.Value]bool
+
+func (c containers) keep(v value.Value) {
+	switch v.(type) {
+	case *value.Dict, *value.List:
+		if c[v] {
+			return
+		}
+		c[v] = true
+	}
+	d, _ := v.(*value.Dict)
+	for _, item := range d.All() {
+		c.keep(item)
+	}
+	items, _ := value.AsItems(v)
+	for _, item := range items {
+		c.keep(item)
+	}
+}
+
+func (c containers) copyOf(v value.Value) value.Value {
+	switch v := v.(type) {
+	case value.Tuple:
+		items := make(value.Tuple, len(v))
+		for i, item := range v {
+			items[i] = c.copyOf(item)
+		}
+		return items
+	case *value.List:
+		if !c[v] {
+			return value.NewList(c.copyOf(value.Tuple(v.Items)).(value.Tuple)...)
+		}
+	case *value.Dict:
+		if !c[v] {
+			copied := v.Copy()
+			for key, item := range v.All() {
+				copied.SetKey(key, c.copyOf(item))
+			}
+			return copied
 		}
 	}
-	return slices.ContainsFunc(args.Positional, func(v value.Value) bool { return py.Same(v, result) })
+	return v
 }
 
 // ifElse is Salt's ifelse: the value after the first target that matches this minion, or the last.

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"brine/internal/address"
 	"brine/internal/jinja/py"
 	"brine/internal/value"
 )
@@ -17,26 +18,26 @@ func defineNetwork(t py.Table) {
 			name = "ipaddr"
 		}
 		t.Def(name, "options=None", func(c py.Call) value.Value {
-			return mapAddresses(c, versions, func(a address) value.Value { return value.Str(a.String()) })
+			return mapAddresses(c, versions, func(a address.Address) value.Value { return value.Str(a.String()) })
 		})
 	}
-	define := func(name string, convert func(py.Call, address) value.Value) {
+	define := func(name string, convert func(py.Call, address.Address) value.Value) {
 		t.Def(name, "options=None, version=None", func(c py.Call) value.Value {
 			versions := []int{4, 6}
 			if c.Bool(1) {
 				versions = []int{c.Int(1)}
 			}
-			result := mapAddresses(c, versions, func(a address) value.Value { return convert(c, a) })
+			result := mapAddresses(c, versions, func(a address.Address) value.Value { return convert(c, a) })
 			if !c.Truth(result) {
 				return nil
 			}
 			return result
 		})
 	}
-	define("ip_host", func(_ py.Call, a address) value.Value { return value.Str(a.withLength().String()) })
+	define("ip_host", func(_ py.Call, a address.Address) value.Value { return value.Str(a.WithLength().String()) })
 	define("network_hosts", hosts)
-	define("network_size", func(c py.Call, a address) value.Value {
-		return c.Binary("**", value.Int(2), value.Int(a.BitLen()-a.network().Bits()))
+	define("network_size", func(c py.Call, a address.Address) value.Value {
+		return c.Binary("**", value.Int(2), value.Int(a.BitLen()-a.Network().Bits()))
 	})
 	t.Def("ipwrap", "", bracketIPv6)
 	t.Def("filter_by_networks", "networks", filterByNetworks)
@@ -54,7 +55,7 @@ func defineNetwork(t py.Table) {
 }
 
 // addresses returns the candidates that pass the options in the first argument, by version.
-func addresses(c py.Call, candidates []value.Value, versions []int) (found []address) {
+func addresses(c py.Call, candidates []value.Value, versions []int) (found []address.Address) {
 	options := ""
 	if c.Bool(0) {
 		options = c.Str(0)
@@ -64,7 +65,7 @@ func addresses(c py.Call, candidates []value.Value, versions []int) (found []add
 			a, ok := parseAddress(c.Defined(candidate))
 			for option := range strings.SplitSeq(options, ",") {
 				c.Step()
-				ok = ok && a.is(strings.TrimSpace(option))
+				ok = ok && a.Is(strings.TrimSpace(option))
 			}
 			if ok && (a.Is4() && version == 4 || a.Is6() && version == 6) {
 				found = append(found, a)
@@ -75,7 +76,7 @@ func addresses(c py.Call, candidates []value.Value, versions []int) (found []add
 }
 
 // mapAddresses converts one address or a list of them. Anything else gives None.
-func mapAddresses(c py.Call, versions []int, convert func(address) value.Value) value.Value {
+func mapAddresses(c py.Call, versions []int, convert func(address.Address) value.Value) value.Value {
 	if isText(c.Self) {
 		if found := addresses(c, []value.Value{c.Self}, versions); len(found) > 0 {
 			return convert(found[0])
@@ -92,8 +93,8 @@ func mapAddresses(c py.Call, versions []int, convert func(address) value.Value) 
 	return converted
 }
 
-func hosts(c py.Call, a address) value.Value {
-	network := a.network()
+func hosts(c py.Call, a address.Address) value.Value {
+	network := a.Network()
 	py.Times(1<<min(a.BitLen()-network.Bits(), 30), 2*py.ItemBytes)
 	var all []value.Value
 	for host := network.Addr(); network.Contains(host); host = host.Next() {
@@ -110,7 +111,7 @@ func hosts(c py.Call, a address) value.Value {
 func bracketIPv6(c py.Call) value.Value {
 	wrap := func(v value.Value) value.Value {
 		if a, ok := parseAddress(v); ok && a.Is6() {
-			if a.bits >= 0 {
+			if a.Bits >= 0 {
 				py.Raise("'%s' does not appear to be an IPv4 or IPv6 address", a)
 			}
 			return c.Made(value.Str("[" + a.String() + "]"))
@@ -132,7 +133,7 @@ func filterByNetworks(c py.Call) value.Value {
 	if c.Args[0] == nil {
 		return c.Self
 	}
-	need := func(v value.Value) address {
+	need := func(v value.Value) address.Address {
 		a, ok := parseAddress(c.Defined(v))
 		if !ok {
 			py.Raise("%s does not appear to be an IPv4 or IPv6 address or network", c.Repr(v))
@@ -144,7 +145,7 @@ func filterByNetworks(c py.Call) value.Value {
 		var kept []value.Value
 		for ip := range c.Each(ips) {
 			for network := range c.Each(networks) {
-				if need(network).network().Contains(need(ip).Addr) {
+				if need(network).Network().Contains(need(ip).Addr) {
 					kept = c.Push(kept, ip)
 				}
 			}
@@ -160,4 +161,11 @@ func filterByNetworks(c py.Call) value.Value {
 		filtered.SetKey(name, filter(ips))
 	}
 	return filtered
+}
+
+func parseAddress(v value.Value) (address.Address, bool) {
+	if text, ok := py.AsText(v); ok {
+		v = value.Str(text)
+	}
+	return address.Parse(v)
 }

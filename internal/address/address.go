@@ -1,4 +1,5 @@
-package builtin
+// Package address reads and classifies IP addresses as Python's ipaddress does.
+package address
 
 import (
 	"encoding/binary"
@@ -8,54 +9,55 @@ import (
 	"strconv"
 	"strings"
 
-	"brine/internal/jinja/py"
 	"brine/internal/value"
 )
 
-// address is an IP address, with the length of its network if one was written.
-type address struct {
+// Address is an IP address, with the length of its network if one was written.
+type Address struct {
 	netip.Addr
-	bits int // -1 if none
+	Bits int // -1 if none
 }
 
-func parseAddress(v value.Value) (address, bool) {
+// Parse reads text such as 10.0.0.1, ::1/64 or 10.0.0.1/255.0.0.0, or an IPv4 address as an integer.
+func Parse(v value.Value) (Address, bool) {
 	if n, ok := v.(value.Int); ok && n >= 0 && n <= math.MaxUint32 {
-		return address{netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(n)))), -1}, true
+		return Address{netip.AddrFrom4([4]byte(binary.BigEndian.AppendUint32(nil, uint32(n)))), -1}, true
 	}
-	text, _ := py.AsText(v)
+	text, _ := value.AsString(v)
 	host, mask, hasMask := strings.Cut(text, "/")
 	addr, err := netip.ParseAddr(host)
 	if err != nil || !hasMask {
-		return address{addr, -1}, err == nil
+		return Address{addr, -1}, err == nil
 	}
 	if bits, err := strconv.ParseUint(mask, 10, 8); err == nil {
-		return address{addr, int(bits)}, int(bits) <= addr.BitLen()
+		return Address{addr, int(bits)}, int(bits) <= addr.BitLen()
 	}
 	dotted, err := netip.ParseAddr(mask)
 	bits, total := net.IPMask(dotted.AsSlice()).Size()
-	return address{addr, bits}, err == nil && addr.Is4() && total == addr.BitLen()
+	return Address{addr, bits}, err == nil && addr.Is4() && total == addr.BitLen()
 }
 
-func (a address) String() string {
-	if a.bits < 0 {
+func (a Address) String() string {
+	if a.Bits < 0 {
 		return a.Addr.String()
 	}
-	return a.Addr.String() + "/" + strconv.Itoa(a.bits)
+	return a.Addr.String() + "/" + strconv.Itoa(a.Bits)
 }
 
-// withLength makes a bare address a network of one.
-func (a address) withLength() address {
-	if a.bits < 0 {
-		a.bits = a.BitLen()
+// WithLength makes a bare address a network of one.
+func (a Address) WithLength() Address {
+	if a.Bits < 0 {
+		a.Bits = a.BitLen()
 	}
 	return a
 }
 
-func (a address) network() netip.Prefix {
-	return netip.PrefixFrom(a.Addr, a.withLength().bits).Masked()
+// Network is the network that a lies in.
+func (a Address) Network() netip.Prefix {
+	return netip.PrefixFrom(a.Addr, a.WithLength().Bits).Masked()
 }
 
-func (a address) within(networks string) bool {
+func (a Address) within(networks string) bool {
 	for network := range strings.FieldsSeq(networks) {
 		if netip.MustParsePrefix(network).Contains(a.WithZone("")) {
 			return true
@@ -65,7 +67,7 @@ func (a address) within(networks string) bool {
 }
 
 // private follows Python, which counts all that is not globally reachable.
-func (a address) private() bool {
+func (a Address) private() bool {
 	a.Addr = a.Unmap()
 	return a.within(`0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
 		192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4
@@ -73,8 +75,8 @@ func (a address) private() bool {
 		!a.within(`192.0.0.9/32 192.0.0.10/32 2001:1::1/128 2001:1::2/128 2001:3::/32 2001:4:112::/48 2001:20::/27`)
 }
 
-// is reports whether a has the property that one of Salt's options names.
-func (a address) is(option string) bool {
+// Is reports whether a has the property that one of Salt's options names.
+func (a Address) Is(option string) bool {
 	switch option {
 	case "global", "public":
 		return !a.private()
