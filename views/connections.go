@@ -146,8 +146,11 @@ func (t linkTable) linkCell(cell fleet.Cell) line {
 	}
 	brief, _ := explain(cell.Reason)
 	notes := []string{brief}
-	if cell.State == fleet.StateSeen {
+	switch cell.State {
+	case fleet.StateSeen:
 		notes = []string{"ago", brief}
+	case event.LinkStandby:
+		notes = nil
 	}
 	if cell.State == event.LinkUp && cell.Link != nil && cell.Link.RoundTrip > 0 && t.cell >= 30 {
 		notes = append(notes, lasting(cell.Link.RoundTrip))
@@ -236,7 +239,13 @@ func (s screen) linkSentence(cell fleet.Cell) line {
 	} else if !cell.Since.IsZero() {
 		since = " since " + s.clock(cell.Since)
 	}
-	if cell.Reason == event.ReasonStart || clause == "" {
+	switch cell.State {
+	case event.LinkProbing:
+		clause = "to fail back if it stays healthy"
+	case event.LinkStandby:
+		_, clause = explain(event.ReasonOtherActive)
+	}
+	if cell.State == event.LinkUp && cell.Reason == event.ReasonStart || cell.State == event.LinkConnecting || clause == "" {
 		return join(stateLabel(cell), ink(plain, since))
 	}
 	return join(stateLabel(cell), ink(plain, since+", "+clause))

@@ -32,7 +32,7 @@ func (s screen) eventsPage() page {
 		status: s.streamStatus(), empty: s.nothing(quiet),
 		key: func(row int) string { return EntryKey(entries[row]) },
 		draw: func(width, selected int) (line, func(int) line) {
-			table := s.newEventTable(width)
+			table := s.newEventTable(width, all)
 			if group := groupOf(entries[selected]); slices.ContainsFunc(all, func(e *fleet.Entry) bool { return e.Verdict.First == group }) {
 				table.group = group
 			}
@@ -102,15 +102,18 @@ type eventTable struct {
 
 func groupOf(e *fleet.Entry) uint64 { return cmp.Or(e.Verdict.First, e.Verdict.Number) }
 
-func (s screen) newEventTable(width int) eventTable {
-	t := eventTable{screen: s, layout: "15:04:05", source: len("SOURCE"), class: 11, width: width}
+func (s screen) newEventTable(width int, all []*fleet.Entry) eventTable {
+	t := eventTable{screen: s, layout: "15:04:05", source: len("SOURCE"), class: len(fleet.Duplicate) + 1, width: width}
 	for _, master := range s.Masters {
 		if master.Watched {
 			t.source = min(width/7, max(t.source, cells(Clean(master.Name))))
 		}
 	}
 	if width >= 120 {
-		t.layout, t.class, t.minion, t.tag = "15:04:05.000", 21, s.idWidth(20)+2, 44
+		t.layout, t.minion, t.tag = "15:04:05.000", s.idWidth(20)+2, 44
+	}
+	if slices.ContainsFunc(all, func(e *fleet.Entry) bool { return e.Verdict.Class == fleet.ProbableDuplicate }) {
+		t.class = classLabel(fleet.ProbableDuplicate, t.tag > 0).width() + 1
 	}
 	return t
 }
@@ -169,10 +172,10 @@ func (s screen) sourceStyle(name string) style {
 func classLabel(class fleet.Class, inFull bool) line {
 	switch {
 	case class == fleet.ProbableDuplicate && !inFull:
-		return ink(caution, "prob. dup.")
+		return ink(caution, "probable dup")
 	case class.IsDuplicate():
 		return ink(caution, string(class))
-	case class == fleet.Unique:
+	case class != fleet.Copy:
 		return ink(dim, string(class))
 	}
 	return ink(plain, string(class))

@@ -33,6 +33,7 @@ func (a axis) at(t time.Time) int {
 func (a axis) labels(zone *time.Location) line {
 	const spacing = 14
 	steps := slices.Concat([]time.Duration{5 * time.Second, 10 * time.Second, 15 * time.Second}, Windows())
+	steps = slices.DeleteFunc(steps, func(step time.Duration) bool { return step == 90*time.Second })
 	i, _ := slices.BinarySearch(steps, a.cell*spacing)
 	step, layout := steps[min(i, len(steps)-1)], "15:04"
 	if step < time.Minute {
@@ -86,7 +87,7 @@ func laneLegend(drawn []line) line {
 		look         style
 		glyph, label string
 	}{
-		{bad, "█", "deaf"}, {bad, "▼", "lost"}, {warn, "◆", "failover"}, {good, "▲", "failback"}, {bad, "×", "down"},
+		{bad, "▆", "deaf"}, {bad, "▼", "lost"}, {warn, "◆", "failover"}, {good, "▲", "failback"}, {bad, "×", "down"},
 		{good, "═", "hot"}, {plain, "╌", "inferred"}, {dim, "▁", "stopped"}, {border, "·", "unknown"}, {plain, "━", "one master"},
 	} {
 		if strings.Contains(text, item.glyph) {
@@ -99,7 +100,7 @@ func laneLegend(drawn []line) line {
 func spanGlyph(span fleet.Span) (string, style) {
 	switch span.Condition {
 	case fleet.Deaf:
-		return "█", bad
+		return "▆", bad
 	case fleet.Gone:
 		return "×", bad
 	case fleet.Stopped:

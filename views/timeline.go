@@ -11,7 +11,7 @@ import (
 // Windows are the spans of time that the timeline can show.
 func Windows() []time.Duration {
 	const m, h = time.Minute, time.Hour
-	return []time.Duration{30 * time.Second, m, 2 * m, 5 * m, 15 * m, 30 * m, h, 3 * h, 6 * h, 12 * h, 24 * h, 7 * 24 * h}
+	return []time.Duration{30 * time.Second, m, 90 * time.Second, 2 * m, 3 * m, 5 * m, 10 * m, 15 * m, 30 * m, h, 2 * h, 3 * h, 6 * h, 12 * h, 24 * h, 7 * 24 * h}
 }
 
 // window fits what is known: all of a recording, and up to an hour of a live fleet.
@@ -31,6 +31,13 @@ func (s screen) window() time.Duration {
 	windows := Windows()
 	i, _ := slices.BinarySearch(windows, known)
 	return windows[min(i, len(windows)-1)]
+}
+
+func windowLabel(window time.Duration) string {
+	if window%time.Minute != 0 {
+		return fmt.Sprintf("%.0fs", window.Seconds())
+	}
+	return age(window)
 }
 
 // LaneKey is the key of a minion's row in the timeline.
@@ -58,7 +65,7 @@ func (s screen) timelinePage() page {
 	window := s.window()
 	return page{
 		name: "Timeline", total: len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
-		status: ink(dim, "last "+age(window)), empty: s.nothing(), legend: laneLegend,
+		status: ink(dim, "last "+windowLabel(window)), empty: s.nothing(), legend: laneLegend,
 		key: func(row int) string {
 			if m := lanes[row].minion; m != nil {
 				return LaneKey(m)
@@ -129,35 +136,4 @@ func timeDeaf(spans []fleet.Span) (total time.Duration) {
 		}
 	}
 	return total
-}
-
-// momentRows tells moments newest first. With a subject width, each row says whom it is about.
-func (s screen) momentRows(moments []fleet.Moment, subject int) (rows []line) {
-	const maxRows = 300
-	for _, m := range slices.Backward(moments) {
-		if len(rows) == maxRows {
-			return append(rows, ink(dim, fmt.Sprintf("… and %d earlier", len(moments)-maxRows)))
-		}
-		text, look := tell(m)
-		row := join(ink(dim, s.clock(m.Time)+" "), ink(look, certaintyMark(m.Certainty)+" "))
-		if subject > 0 && m.Minion != "" {
-			row = join(row, fitEnds(plain, m.Minion, subject), blank(1))
-		} else if subject > 0 {
-			row = join(row, fitEnds(s.sourceStyle(m.Master), m.Master, subject), blank(1))
-		}
-		rows = append(rows, join(row, spaced(" · ", ink(look, text), ink(dim, s.timeRange(m)), ink(dim, shorten(m.Evidence, 1000)))))
-	}
-	return rows
-}
-
-func (s screen) timeRange(m fleet.Moment) string {
-	switch {
-	case m.Earliest.IsZero(), m.Kind == fleet.BusBack:
-		return ""
-	case m.Kind == fleet.Lost:
-		return "last heard " + lasting(m.Time.Sub(m.Earliest)) + " before"
-	case m.Certainty == fleet.Inferred:
-		return "inferred, between " + s.clock(m.Earliest) + " and " + s.clock(m.Time)
-	}
-	return "between " + s.clock(m.Earliest) + " and " + s.clock(m.Time)
 }

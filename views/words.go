@@ -161,28 +161,28 @@ func tell(m fleet.Moment) (string, style) {
 	case fleet.FailedBack:
 		return "failed back" + from + " to " + m.Master + deaf, good
 	case fleet.Probing:
-		return "is testing " + m.Master + " before failing back", plain
+		return "began testing " + m.Master + " before failing back", plain
 	case fleet.Lost:
 		return "lost " + m.Master + ": " + why, bad
 	case fleet.Failed:
-		return "cannot use " + m.Master + ": " + why, plain
+		return "could not use " + m.Master + ": " + why, plain
 	case fleet.ShutDown:
 		return "stopped cleanly", plain
 	case fleet.Vanished:
 		if m.Master != "" {
-			return "is gone from " + m.Master, bad
+			return "vanished from " + m.Master, bad
 		}
-		return "is gone, with no clean stop", bad
+		return "vanished, with no clean stop", bad
 	case fleet.Replaced:
-		return "was last heard; it then ended with no word of a clean stop", warn
+		return "ended after this, with no word of a clean stop", warn
 	case fleet.TurnedUp:
 		return "turned up on " + m.Master + ", perhaps by failover" + from, warn
 	case fleet.Lapsed:
-		return "is unknown: " + why, dim
+		return "became unknown: " + why, dim
 	case fleet.BusLost:
-		return "has a gap in its events", bad
+		return "stopped giving events", bad
 	case fleet.BusBack:
-		return "is back after " + lasting(m.Time.Sub(m.Earliest)), good
+		return "came back after " + lasting(m.Time.Sub(m.Earliest)), good
 	case fleet.Restarted:
 		return "restarted", warn
 	}

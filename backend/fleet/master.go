@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -96,8 +95,8 @@ func (m *Master) hear(at time.Time, e source.Event) {
 }
 
 const (
-	defaultRequestPort = "4506"
-	maxNames           = 4096
+	defaultPortSuffix = ":4506"
+	maxNames          = 4096
 )
 
 // names maps what minions call a master, and the addresses that they reach it at, to a source.
@@ -105,8 +104,8 @@ type names map[string]int
 
 func (n names) describe(index int, name string, addresses []string) {
 	for _, known := range append([]string{name}, addresses...) {
-		if _, taken := n[withPort(known)]; !taken {
-			n[withPort(known)] = index
+		if _, taken := n[canonical(known)]; !taken {
+			n[canonical(known)] = index
 		}
 	}
 }
@@ -114,25 +113,26 @@ func (n names) describe(index int, name string, addresses []string) {
 // learn takes in that a report came to a source over this link.
 func (n names) learn(index int, link event.Link) {
 	if len(n) < maxNames {
-		n[withPort(link.Master)] = index
+		n[canonical(link.Master)] = index
 		if link.Address != "" {
-			n[link.Address] = index
+			n[canonical(link.Address)] = index
 		}
 	}
 }
 
 // find prefers the address, since one name can mean different masters in different places.
 func (n names) find(link event.Link) (int, bool) {
-	if index, ok := n[link.Address]; ok {
+	if index, ok := n[canonical(link.Address)]; ok && link.Address != "" {
 		return index, true
 	}
-	index, ok := n[withPort(link.Master)]
+	index, ok := n[canonical(link.Master)]
 	return index, ok
 }
 
-func withPort(name string) string {
-	if _, _, err := net.SplitHostPort(name); err == nil {
-		return name
+// canonical leaves out the default port.
+func canonical(name string) string {
+	if name = strings.TrimSuffix(name, defaultPortSuffix); strings.HasSuffix(name, "]") {
+		return strings.Trim(name, "[]")
 	}
-	return net.JoinHostPort(strings.Trim(name, "[]"), defaultRequestPort)
+	return name
 }

@@ -157,9 +157,6 @@ func (m *minion) transit(t event.Transition) {
 	r.told = t.Sequence
 	at, before := r.local(t.Time), r.condition()
 	s := step{Moment: Moment{Time: at, Master: t.Master, Reason: t.Reason, Certainty: Reported}, since: at}
-	if link := r.link(t.Master); link.Reason == t.Reason && link.State == t.To && t.To != event.LinkUp {
-		s.Evidence = link.LastError
-	}
 	held := slices.Contains(r.up, t.Master)
 	r.up = slices.DeleteFunc(slices.Clone(r.up), func(master string) bool { return master == t.Master })
 	switch t.To {
@@ -178,6 +175,9 @@ func (m *minion) transit(t event.Transition) {
 		}
 	default:
 		s.Kind = Failed
+		if link := r.link(t.Master); link.Reason == t.Reason {
+			s.Evidence = link.LastError
+		}
 		if held {
 			s.Kind, r.lost, s.Earliest = Lost, t.Master, r.local(t.LastHeard)
 			if !s.Earliest.IsZero() {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -70,8 +71,7 @@ func (s *Snapshot) Story(m *Minion) Story {
 	for _, span := range s.staySpans(m.record) {
 		story.begin(span, s.Now)
 	}
-	story.Moments = s.appendMoments(nil, m)
-	sortMoments(story.Moments)
+	story.Moments = inOrder(s.appendMoments(nil, m))
 	return story
 }
 
@@ -123,7 +123,11 @@ func (s *Snapshot) appendMoments(moments []Moment, m *Minion) []Moment {
 func (s *Snapshot) Moments() []Moment { return s.moments() }
 
 func (s *Snapshot) gatherMoments() []Moment {
-	var moments []Moment
+	steps := 0
+	for i := range s.Minions {
+		steps += len(s.Minions[i].record.steps)
+	}
+	moments := make([]Moment, 0, steps)
 	for _, master := range s.Masters {
 		for _, gap := range master.Gaps {
 			if gap.Restart {
@@ -139,10 +143,19 @@ func (s *Snapshot) gatherMoments() []Moment {
 	for i := range s.Minions {
 		moments = s.appendMoments(moments, &s.Minions[i])
 	}
-	sortMoments(moments)
-	return moments
+	return inOrder(moments)
 }
 
-func sortMoments(moments []Moment) {
-	slices.SortStableFunc(moments, func(a, b Moment) int { return a.Time.Compare(b.Time) })
+// inOrder is a stable sort by time. It sorts small keys, since moments are many and large.
+func inOrder(moments []Moment) []Moment {
+	keys := make([][2]int64, len(moments))
+	for i := range moments {
+		keys[i] = [2]int64{moments[i].Time.UnixMicro(), int64(i)}
+	}
+	slices.SortFunc(keys, func(a, b [2]int64) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	sorted := make([]Moment, len(moments))
+	for i, key := range keys {
+		sorted[i] = moments[key[1]]
+	}
+	return sorted
 }
