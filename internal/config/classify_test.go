@@ -33,7 +33,7 @@ func TestClasses(t *testing.T) {
 		{roleMinion, "Master-Finger: a", "did you mean master_finger?", ""},
 		{roleMinion, "stop_grace: 1", "indent it under brine:", ""},
 		{roleMaster, "minimum_auth_version: 0", "minimum_auth_version: brine does not honour", ""},
-		{roleMaster, "gitfs_password: sdb://env/UNSET", "UNSET is not set", ""},
+		{roleMaster, "gitfs_password: sdb://env/UNSET", "UNSET is empty", ""},
 		{roleMaster, "fileserver_backend: [roots, s3fs]", "but not 's3fs'", ""},
 		{roleMaster, "minimum_auth_version: 4", "", "minimum_auth_version"},
 		{roleMaster, "publisher_acl_blacklist: {users: [bob]}", "", ":1: publisher_acl_blacklist"},

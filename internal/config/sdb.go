@@ -1,8 +1,7 @@
 package config
 
 import (
-	"strings"
-
+	"brine/internal/sdb"
 	"brine/internal/value"
 )
 
@@ -29,25 +28,19 @@ func (r *reader) resolve(key string, v value.Value) value.Value {
 	return v
 }
 
-func (r *reader) lookupSecret(key string, uri value.Str) value.Value {
-	path, isURI := strings.CutPrefix(string(uri), "sdb://")
-	profile, name, _ := strings.Cut(path, "/")
-	if !isURI || name == "" {
-		return uri
+func (r *reader) lookupSecret(key string, address value.Str) value.Value {
+	if !sdb.IsAddress(address) {
+		return address
 	}
-	switch driver := r.written.Dict(profile).Str("driver"); {
-	case driver == "env" || driver == "" && profile == "env":
-	case driver == "":
-		r.notice(key, "%s is left as it is: no sdb profile '%s' is defined", uri, profile)
-		return uri
-	default:
-		r.notice(key, "%s is left as it is: brine has the sdb driver 'env', but not '%s'", uri, driver)
-		return uri
+	secret, known, err := sdb.Resolver{Profiles: []*value.Dict{r.written}, LookupEnv: r.host.lookupEnv}.Find(address)
+	switch {
+	case err != nil:
+		r.notice(key, "%s is left as it is: %v", address, err)
+		return address
+	case !known:
+		r.notice(key, "%s is left as it is: it names no sdb profile that is defined", address)
+	case secret == nil:
+		r.notice(key, "%s is empty: that environment variable is not set", address)
 	}
-	secret, ok := r.host.lookupEnv(name)
-	if !ok {
-		r.notice(key, "%s is empty: the environment variable %s is not set", uri, name)
-		return nil
-	}
-	return value.Str(secret)
+	return secret
 }

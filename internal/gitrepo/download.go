@@ -29,6 +29,9 @@ type upstream interface {
 
 // Redact returns a remote's address without the password or token that it may hold.
 func Redact(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.User == nil {
+		return address
+	}
 	scheme, rest, ok := strings.Cut(address, "://")
 	at := strings.LastIndex(rest, "@")
 	if !ok || at < 0 || scheme == "file" || scheme == "ssh" && !strings.Contains(rest[:at], ":") {
@@ -76,6 +79,7 @@ func download(ctx context.Context, remote config.GitRemote, dir string, known re
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, false, err
 	}
+	removeAbandonedPacks(dir)
 	storage := openStorage(dir)
 	defer storage.Close()
 	stored := func(hash plumbing.Hash) bool { return storage.HasEncodedObject(hash) == nil }

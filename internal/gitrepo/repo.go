@@ -7,11 +7,14 @@ package gitrepo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"brine/internal/config"
 )
@@ -20,6 +23,9 @@ const (
 	fetchTimeout = 10 * time.Minute
 	// firstWait is how long a copy from before a restart is held back for a fresh one.
 	firstWait = 10 * time.Second
+
+	retryInterval = time.Second
+	retryBurst    = 10
 )
 
 // Repo is the local copy of one remote, safe for concurrent use.
@@ -34,6 +40,7 @@ type Repo struct {
 	fetching chan struct{} // holds a token during a fetch
 	state    atomic.Pointer[State]
 	waited   atomic.Bool // readers no longer wait for the first fetch
+	retries  *rate.Limiter
 	blobs    blobCache
 }
 
@@ -68,9 +75,15 @@ func (r *Repo) Current(ctx context.Context) State {
 	return r.fetchAfter(ctx, state)
 }
 
-// Retry fetches, unless a fetch that is under way ends first.
-func (r *Repo) Retry(ctx context.Context) State { return r.fetchAfter(ctx, r.state.Load()) }
+// Retry fetches on a reader's behalf. It is rate-limited, so that a fleet cannot hammer a server with a wrong password.
+func (r *Repo) Retry(ctx context.Context) State {
+	if r.waited.Load() && !r.retries.Allow() {
+		return r.State()
+	}
+	return r.fetchAfter(ctx, r.state.Load())
+}
 
+// fetchAfter fetches, unless another fetch has ended since seen was the state.
 func (r *Repo) fetchAfter(ctx context.Context, seen *State) State {
 	if err := r.acquire(ctx); err != nil {
 		state := r.State()
@@ -117,7 +130,7 @@ func (r *Repo) fetch(parent context.Context) (changed bool, err error) {
 	if err != nil {
 		state.Err = fmt.Errorf("fetching %s: %w", r.URL(), err)
 		r.state.Store(&state)
-		if parent.Err() != context.Canceled {
+		if !errors.Is(parent.Err(), context.Canceled) {
 			r.logFailure(state)
 		}
 		return false, state.Err

@@ -6,11 +6,16 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"maps"
+	"math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -166,6 +171,55 @@ func TestARemoteThatIsDownKeepsItsRevisionOverARestart(t *testing.T) {
 		t.Fatalf("before %+v, after %+v, log %s", before, after, &log)
 	}
 	expect(t, after.Snapshot, "master", "a", "good")
+}
+
+func TestAFetchThatBreaksOffChangesNothing(t *testing.T) {
+	origin := gittest.New(t, t.TempDir())
+	origin.Commit(files{"a": "old"})
+	server, url := origin.ServeHTTPS("", "")
+	var cut atomic.Bool
+	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		whole := httptest.NewRecorder()
+		server.Config.Handler.ServeHTTP(whole, request)
+		if cut.Load() && request.Method == http.MethodPost {
+			whole.Body.Truncate(whole.Body.Len() / 2)
+		}
+		maps.Copy(w.Header(), whole.Header())
+		_, _ = whole.Body.WriteTo(w)
+	}))
+	defer flaky.Close()
+	repo := open(t.TempDir(), config.GitRemote{URL: strings.Replace(url, server.URL, flaky.URL, 1)}, new(bytes.Buffer))
+	fetch(t, repo, true)
+	noise := make([]byte, 300_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	origin.Commit(files{"a": "new", "noise": string(noise)})
+	cut.Store(true)
+	if _, err := repo.Fetch(t.Context()); err == nil {
+		t.Fatal("half a pack passed for a whole one")
+	}
+	expect(t, repo.State().Snapshot, "master", "a", "old")
+	leftovers := filepath.Join(repo.dir, "objects/pack/tmp_*")
+	gittest.Write(t, repo.dir, files{"objects/pack/tmp_pack_crash": ""})
+	partial, _ := filepath.Glob(leftovers)
+	for _, path := range partial {
+		_ = os.Chtimes(path, time.Time{}, time.Now().Add(-2*fetchTimeout))
+	}
+	cut.Store(false)
+	expect(t, fetch(t, repo, true), "master", "noise", string(noise))
+	if left, _ := filepath.Glob(leftovers); left != nil {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for address, want := range (files{
+		"https://token@h/r": "https://h/r", "https://u:p/@w@h/r": "https://h/r", "https://h/r@v1": "https://h/r@v1",
+		"ssh://git@h/r": "ssh://git@h/r", "git@h:r": "git@h:r",
+	}) {
+		if got := Redact(address); got != want {
+			t.Errorf("%s: got %s", address, got)
+		}
+	}
 }
 
 func TestLinksStayInTheRepository(t *testing.T) {

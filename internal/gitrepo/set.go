@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"brine/internal/config"
 )
 
@@ -35,13 +37,15 @@ func (s *Set) Add(remote config.GitRemote) *Repo {
 	// The password is left out, so that a new one keeps the copy.
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q", append([]string{Redact(remote.URL), remote.User, remote.PrivateKey}, remote.Refspecs...)))
 	name := hex.EncodeToString(digest[:12])
-	if repo := s.repos[name]; repo != nil {
+	access := fmt.Sprintf("%q %v", []string{name, remote.URL, remote.Password, remote.Passphrase, remote.Proxy}, remote.SSLVerify)
+	if repo := s.repos[access]; repo != nil {
 		repo.interval = min(repo.interval, remote.UpdateInterval)
 		return repo
 	}
 	repo := &Repo{
 		remote: remote, dir: filepath.Join(s.dir, name), interval: remote.UpdateInterval,
 		log: s.log, now: s.now, changed: s.signal, fetching: make(chan struct{}, 1),
+		retries: rate.NewLimiter(rate.Every(retryInterval), retryBurst),
 	}
 	var state State
 	if saved, fetched, err := loadRefs(repo.dir); err == nil {
@@ -50,7 +54,7 @@ func (s *Set) Add(remote config.GitRemote) *Repo {
 		s.log.Warn("the saved copy of a git remote is unusable and will be fetched again", "remote", repo.URL(), "error", err)
 	}
 	repo.state.Store(&state)
-	s.repos[name] = repo
+	s.repos[access] = repo
 	return repo
 }
 
@@ -70,7 +74,7 @@ func (s *Set) Run(ctx context.Context) {
 	for _, repo := range s.repos {
 		group.Go(func() {
 			for ctx.Err() == nil {
-				repo.Retry(ctx)
+				repo.fetchAfter(ctx, repo.state.Load())
 				select {
 				case <-ctx.Done():
 				case <-time.After(repo.interval):

@@ -66,6 +66,16 @@ func loadRefs(dir string) (refs, time.Time, error) {
 	return loaded, saved.Fetched, nil
 }
 
+// removeAbandonedPacks deletes what broken fetches left, once no other process can still be writing it.
+func removeAbandonedPacks(dir string) {
+	partial, _ := filepath.Glob(filepath.Join(dir, "objects", "pack", "tmp_pack_*"))
+	for _, path := range partial {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > fetchTimeout {
+			_ = os.Remove(path)
+		}
+	}
+}
+
 // syncPacks makes new objects durable before any saved ref names them.
 func syncPacks(dir string) error {
 	packs := filepath.Join(dir, "objects", "pack")
