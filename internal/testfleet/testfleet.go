@@ -6,13 +6,17 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"brine/internal/pki"
+	"brine/internal/value"
 )
 
 // Patience is how long a test waits for what should happen. It is no speed target.
@@ -73,4 +77,32 @@ func WriteKey(t testing.TB, path string, pair pki.KeyPair) {
 	t.Helper()
 	Write(t, path+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(pair.Private)})))
 	Write(t, path+".pub", pair.Public.PEM+"\n")
+}
+
+// Expect compares what got prints as with want. A value.Value prints as in Python.
+func Expect(t testing.TB, what string, got any, want string) {
+	t.Helper()
+	text := fmt.Sprint(got)
+	if v, ok := got.(value.Value); ok {
+		text = value.Repr(v)
+	}
+	if text != want {
+		t.Errorf("%s: got %s, want %s", what, text, want)
+	}
+}
+
+// ExpectError checks that err is, or wraps, want.
+func ExpectError(t testing.TB, what string, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("%s: got error %v, want %v", what, err, want)
+	}
+}
+
+// ExpectText checks that text holds part.
+func ExpectText(t testing.TB, what, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Errorf("%s: %q does not hold %q", what, text, part)
+	}
 }
