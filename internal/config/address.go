@@ -18,7 +18,7 @@ type MasterAddress struct {
 }
 
 func (r *reader) masters(m *Minion) {
-	m.MasterPort = r.port("master_port")
+	port := r.port("master_port")
 	m.PublishPort = r.port("publish_port")
 	m.MasterType = r.masterType()
 	m.RandomMaster = r.flag("random_master")
@@ -39,7 +39,7 @@ func (r *reader) masters(m *Minion) {
 		r.invalid("master", "names no master")
 	}
 	for _, name := range names {
-		address, err := parseMasterAddress(name, m.MasterPort)
+		address, err := parseMasterAddress(name, port)
 		switch {
 		case err != nil:
 			r.invalid("master", "%v", err)

@@ -12,6 +12,7 @@ const harmless = `
 	lazy_loader_strict_matching verify_env serial cache_sreqs auth_mode key_cache memcache_* maintenance_interval
 	tcp_keepalive* tcp_master_* tcp_pub_port tcp_pull_port tcp_authentication_retries tcp_reconnect_backoff
 	recon_* random_reauth_delay return_retry_* auth_tries auth_retries auth_safemode request_channel_tries
+	sign_pub_messages always_verify_signature rejected_retry retry_dns enable_gpu_grains
 	ping_interval restart_on_error retry_dns_count resolve_dns_fallback master_uri_format minion_jid_queue_hwm
 	loop_interval reactor_refresh_interval reactor_worker_* ping_on_rotate publish_timeout unique_jid
 	fileserver_interval fileserver_list_cache_time fileserver_verify_config roots_update_interval

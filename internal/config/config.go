@@ -33,7 +33,6 @@ type Common struct {
 	KeySize           int
 	HashType          string // md5, sha1, sha224, sha256, sha384 or sha512
 	MasterSignKeyName string
-	SignPubMessages   bool
 	ZMQFiltering      bool
 	Nodegroups        *value.Dict
 
@@ -123,7 +122,6 @@ func (r *reader) common() Common {
 		KeySize:           r.integer("keysize", 1024, 16384),
 		HashType:          r.choice("hash_type", "md5", "sha1", "sha224", "sha256", "sha384", "sha512"),
 		MasterSignKeyName: r.text("master_sign_key_name"),
-		SignPubMessages:   r.flag("sign_pub_messages"),
 		ZMQFiltering:      r.flag("zmq_filtering"),
 		Nodegroups:        r.nodegroups(),
 		LogLevel:          r.logLevel("log_level", slog.LevelWarn),

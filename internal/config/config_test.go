@@ -66,7 +66,6 @@ func TestDefaults(t *testing.T) {
 	equal(t, "ports", []int{m.PublishPort, m.RetPort}, []int{4505, 4506})
 	equal(t, "paths", []string{m.PKIDir, m.SockDir, m.LogFile}, []string{"/etc/salt/pki/master", "/var/run/salt/master", "/var/log/salt/master"})
 	equal(t, "keep jobs", m.KeepJobs, 24*time.Hour)
-	equal(t, "signed publications", m.SignPubMessages, true)
 	equal(t, "brine", m.Brine, MasterBrine{7 * 24 * time.Hour, 1_000_000, 10_000, 500, 0})
 	n := minion(t, "")
 	equal(t, "masters", n.Masters, []MasterAddress{{"salt", "salt", 4506}})
@@ -158,10 +157,8 @@ func TestIDIsCachedOnlyWhenAsked(t *testing.T) {
 	equal(t, "after caching", cachedID(file), "Web01.Example.test")
 }
 
-func TestStaticGrains(t *testing.T) {
-	grains, err := minion(t, "grains: {a: {x: 1}}", "grains", "a: {z: 2}\nb: 3").StaticGrains()
-	equal(t, "error", err, nil)
-	equal(t, "grains", value.Repr(grains), "{'a': {'x': 1}, 'b': 3}")
+func TestABrokenGrainsFileIsRefused(t *testing.T) {
+	equal(t, "a good file", minion(t, "", "grains", "a: 1").Refused(), nil)
 	if err := minion(t, "", "grains", "a: 1\n\tb: 2").Refused(); err == nil || !strings.Contains(err.Error(), "grains:2: a tab") {
 		t.Errorf("a broken grains file gave %v", err)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"brine/internal/value"
@@ -21,7 +20,6 @@ type Minion struct {
 	Common
 
 	Masters     []MasterAddress
-	MasterPort  int
 	PublishPort int // 0 unless set: the master names it at sign-in
 
 	MasterType             string
@@ -30,16 +28,13 @@ type Minion struct {
 	MasterFailbackInterval time.Duration
 	MasterAliveInterval    time.Duration
 	MasterTries            int // -1 for no limit
-	RetryDNS               time.Duration
 	AcceptanceWaitTime     time.Duration
 	AcceptanceWaitTimeSet  bool
 	AcceptanceWaitTimeMax  time.Duration
-	RejectedRetry          bool
 	AuthTimeout            time.Duration
 	RequestChannelTimeout  time.Duration
 
 	VerifyMasterPubkeySign bool
-	AlwaysVerifySignature  bool
 	MasterFinger           string
 	EncryptionAlgorithm    string
 	SigningAlgorithm       string
@@ -48,11 +43,6 @@ type Minion struct {
 	SourceAddress       string
 	SourceInterfaceName string
 
-	Grains                    *value.Dict // the setting alone; see StaticGrains
-	GrainsFile                string
-	GrainsDeepMerge           bool
-	EnableFQDNsGrains         bool
-	EnableGPUGrains           bool
 	StartEventGrains          []string
 	EnableLegacyStartupEvents bool
 
@@ -110,15 +100,9 @@ func (r *reader) minion() *Minion {
 	m := &Minion{
 		Common:                    r.common(),
 		VerifyMasterPubkeySign:    r.flag("verify_master_pubkey_sign"),
-		AlwaysVerifySignature:     r.flag("always_verify_signature"),
 		MasterFinger:              r.text("master_finger"),
 		EncryptionAlgorithm:       r.choice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224"),
 		SigningAlgorithm:          r.signingAlgorithm("signing_algorithm"),
-		Grains:                    r.dict("grains"),
-		GrainsFile:                filepath.Join(filepath.Dir(r.mainFile), "grains"),
-		GrainsDeepMerge:           r.flag("grains_deep_merge"),
-		EnableFQDNsGrains:         r.flag("enable_fqdns_grains"),
-		EnableGPUGrains:           r.flag("enable_gpu_grains"),
 		StartEventGrains:          r.texts("start_event_grains"),
 		EnableLegacyStartupEvents: r.flag("enable_legacy_startup_events"),
 		FileClient:                r.choice("file_client", "remote", "local"),
@@ -131,7 +115,7 @@ func (r *reader) minion() *Minion {
 	}
 	r.masters(m)
 	r.linkTimers(m)
-	r.checkGrains(m)
+	r.checkGrains()
 	return m
 }
 
@@ -139,11 +123,9 @@ func (r *reader) linkTimers(m *Minion) {
 	m.MasterFailbackInterval = r.seconds("master_failback_interval")
 	m.MasterAliveInterval = r.seconds("master_alive_interval")
 	m.MasterTries = r.integer("master_tries", -1, unbounded)
-	m.RetryDNS = r.seconds("retry_dns")
 	m.AcceptanceWaitTime = r.seconds("acceptance_wait_time")
 	m.AcceptanceWaitTimeSet = r.isSet("acceptance_wait_time")
 	m.AcceptanceWaitTimeMax = r.seconds("acceptance_wait_time_max")
-	m.RejectedRetry = r.flag("rejected_retry")
 	m.AuthTimeout = r.interval("auth_timeout")
 	m.RequestChannelTimeout = r.interval("request_channel_timeout")
 }
@@ -167,27 +149,17 @@ func (r *reader) minionBrine() MinionBrine {
 	return settings
 }
 
-// StaticGrains returns the grains file, read afresh, with the grains setting over it.
-func (m *Minion) StaticGrains() (*value.Dict, error) {
-	grains, _, err := readMapping(m.GrainsFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		grains = value.NewDict()
-	} else if err != nil {
-		return nil, err
-	}
-	if m.GrainsDeepMerge {
-		value.DeepUpdate(grains, m.Grains.Clone(), false)
-		return grains, nil
-	}
-	return grains.Update(m.Grains.Clone()), nil
-}
-
-// checkGrains refuses a broken grains file: without its roles the minion would be given another's pillar.
-func (r *reader) checkGrains(m *Minion) {
-	_, err := m.StaticGrains()
-	if notice := (Notice{}); errors.As(err, &notice) {
-		r.refusals = slices.Insert(r.refusals, 0, notice)
-	} else if err != nil {
-		r.refusals = slices.Insert(r.refusals, 0, Notice{File: m.GrainsFile, Message: err.Error()})
+// checkGrains checks what the grains are collected from. It refuses a broken
+// grains file: without its roles the minion would be given another's pillar.
+func (r *reader) checkGrains() {
+	r.dict("grains")
+	r.flag("grains_deep_merge")
+	r.flag("enable_fqdns_grains")
+	file := filepath.Join(filepath.Dir(r.mainFile), "grains")
+	_, _, err := readMapping(file)
+	if notice, ok := errors.AsType[Notice](err); ok {
+		addNotice(&r.refusals, notice)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		addNotice(&r.refusals, Notice{File: file, Message: err.Error()})
 	}
 }
