@@ -79,11 +79,11 @@ func (c *caller) dial(ctx context.Context, masters []config.MasterAddress) *call
 	return links
 }
 
-// connectOnce gives a master that does not answer the handshake no longer than the daemon gives a silent one.
+// connectOnce gives a master that does not answer the handshake no longer than auth_timeout.
 func (c *caller) connectOnce(ctx context.Context, master config.MasterAddress) (*link.Link, error) {
 	options := c.linkOptions(master)
 	ctx, cancel := context.WithCancelCause(ctx)
-	patience := time.AfterFunc(options.Heartbeat.Timeout, func() { cancel(fmt.Errorf("no answer within %v", options.Heartbeat.Timeout)) })
+	patience := time.AfterFunc(c.config.AuthTimeout, func() { cancel(fmt.Errorf("no answer within %v", c.config.AuthTimeout)) })
 	defer patience.Stop()
 	options.Reached = func(string) { patience.Stop() }
 	l, err := link.Connect(ctx, options)
