@@ -10,15 +10,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"brine/internal/atomicfile"
 )
 
-// The file is fileHeader, then frames: marker, length and CRC-32 (big-endian), then a msgpack record.
+// The file is fileHeader, then frames: a marker, the record's length, a CRC-32 of
+// those two and the record (both big-endian), then the record, in msgpack.
 // The marker lets reading go on after a damaged stretch. It is random for each
 // rewrite, so that a job's output cannot hold something that reads as a frame.
 const (
 	fileKind    = "brine outbox "
+	fileVersion = 1
 	fileHeader  = fileKind + "1\n"
 	markerBytes = 8
 	frameHeader = markerBytes + 8
@@ -37,15 +40,41 @@ func OpenFile(path string) (*File, Recovered, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, Recovered{}, err
 	}
-	frames, known := bytes.CutPrefix(content, []byte(fileHeader))
-	if !known && bytes.HasPrefix(content, []byte(fileKind)) {
-		return nil, Recovered{}, fmt.Errorf("%s was written by a newer brine", path)
+	if line, _, whole := bytes.Cut(content, []byte("\n")); whole {
+		digits, ours := bytes.CutPrefix(line, []byte(fileKind))
+		if version, err := strconv.Atoi(string(digits)); ours && err == nil && version > fileVersion {
+			return nil, Recovered{}, fmt.Errorf("%s was written by a newer brine: its format is %d, and this one reads %d", path, version, fileVersion)
+		}
 	}
-	return &File{path: path}, readFrames(frames), nil
+	// A damaged header is one more damaged stretch.
+	return &File{path: path}, readFrames(bytes.TrimPrefix(content, []byte(fileHeader))), nil
+}
+
+// findMarker returns the marker of the first sound frame, or nil.
+func findMarker(data []byte) []byte {
+	for start := 0; start+frameHeader <= len(data); start++ {
+		rest := data[start:]
+		marker, end := rest[:markerBytes], frameHeader+int64(binary.BigEndian.Uint32(rest[markerBytes:]))
+		if end > int64(len(rest)) {
+			continue
+		}
+		// Looking at what follows first spares a checksum at each byte of a damaged stretch.
+		following := rest[end:min(end+markerBytes, int64(len(rest)))]
+		if start > 0 && !bytes.HasPrefix(marker, following) {
+			continue
+		}
+		if _, ok := readFrame(rest, marker); ok {
+			return marker
+		}
+	}
+	return nil
 }
 
 func readFrames(rest []byte) (found Recovered) {
-	marker := rest[:min(len(rest), markerBytes)]
+	marker := findMarker(rest)
+	if marker == nil {
+		return Recovered{Damaged: min(len(rest), 1)}
+	}
 	for intact := true; len(rest) > 0; {
 		record, ok := readFrame(rest, marker)
 		if ok {
@@ -73,13 +102,18 @@ func readFrame(data, marker []byte) ([]byte, bool) {
 		return nil, false
 	}
 	record := data[frameHeader : frameHeader+int(size)]
-	return record, crc32.ChecksumIEEE(record) == sum
+	return record, checksum(data[:markerBytes+4], record) == sum
+}
+
+func checksum(head, record []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(head), crc32.IEEETable, record)
 }
 
 func appendFrames(out, marker []byte, records [][]byte) []byte {
 	for _, record := range records {
+		start := len(out)
 		out = binary.BigEndian.AppendUint32(append(out, marker...), uint32(len(record)))
-		out = append(binary.BigEndian.AppendUint32(out, crc32.ChecksumIEEE(record)), record...)
+		out = append(binary.BigEndian.AppendUint32(out, checksum(out[start:], record)), record...)
 	}
 	return out
 }
@@ -94,18 +128,35 @@ func (f *File) Append(records [][]byte, sync bool) error {
 
 // Rewrite implements Journal.
 func (f *File) Rewrite(records [][]byte) error {
+	marker := make([]byte, markerBytes)
+	_, _ = rand.Read(marker) // it never fails
+	// One name, so that crashes in mid-rewrite cannot pile up copies.
+	draft := f.path + ".new"
+	defer os.Remove(draft)
+	if err := writeSynced(draft, appendFrames([]byte(fileHeader), marker, records)); err != nil {
+		return err
+	}
 	f.Close()
-	f.marker = make([]byte, markerBytes)
-	_, _ = rand.Read(f.marker) // it never fails
-	err := os.MkdirAll(filepath.Dir(f.path), 0o700)
+	err := os.Rename(draft, f.path)
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(f.path, appendFrames([]byte(fileHeader), f.marker, records), 0o600); err != nil {
-		return err
-	}
+	atomicfile.SyncDir(filepath.Dir(f.path))
+	f.marker = marker
 	f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
+}
+
+func writeSynced(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // Close closes the file.

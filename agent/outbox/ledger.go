@@ -87,6 +87,9 @@ func (l *ledger) keepOutcome(key string, outcome []byte) {
 	if _, known := l.outcomes.values[key]; known {
 		return
 	}
+	if len(outcome) > rememberedBytes {
+		outcome = nil // it would push out all others, and then itself
+	}
 	evicted, full := l.outcomes.add(key, outcome, rememberedKeys)
 	if l.bytes += len(outcome) - len(evicted); full {
 		l.oldest = max(0, l.oldest-1)
@@ -108,16 +111,24 @@ func (b *Box) Begin(job Job, now time.Time) (run bool) {
 	}
 	following := job.Once != "" && slices.ContainsFunc(b.ledger.running, func(other Job) bool { return other.Once == job.Once })
 	b.ledger.start(job)
-	b.record(true, job.record())
-	if packed, known := b.ledger.outcomes.values[job.Once]; known {
-		outcome, err := value.UnpackDict(packed)
-		if err != nil {
-			outcome = Failure("a job with this once key has run already, and its result is no longer kept")
-		}
+	b.record(urgent, job.record())
+	if outcome, known := b.ledger.outcomeOf(job.Once); known {
 		b.finish(job.ID, outcome, now)
 		return false
 	}
 	return !following
+}
+
+func (l *ledger) outcomeOf(key string) (outcome *value.Dict, known bool) {
+	packed, known := l.outcomes.values[key]
+	if !known {
+		return nil, false
+	}
+	outcome, err := value.UnpackDict(packed)
+	if err != nil {
+		outcome = Failure("a job with this once key has run already, and its result is no longer kept")
+	}
+	return outcome, true
 }
 
 func (l *ledger) find(jid string) int {
@@ -136,7 +147,13 @@ func (b *Box) Interrupt(now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for len(b.ledger.running) > 0 {
-		b.finish(b.ledger.running[0].ID, Failure(Interrupted), now)
+		job := b.ledger.running[0]
+		// A crash may have come between a once key's result and this job's return.
+		outcome, known := b.ledger.outcomeOf(job.Once)
+		if !known {
+			outcome = Failure(Interrupted)
+		}
+		b.finish(job.ID, outcome, now)
 	}
 }
 
@@ -154,7 +171,7 @@ func (b *Box) finish(jid string, outcome *value.Dict, now time.Time) {
 	}
 	key := b.ledger.running[i].Once
 	var records []*value.Dict
-	if key != "" {
+	if _, known := b.ledger.outcomes.values[key]; key != "" && !known {
 		packed, _ := value.Pack(outcome) // what cannot be packed is not kept
 		b.ledger.keepOutcome(key, packed)
 		records = append(records, onceRecord(key, b.ledger.outcomes.values[key]))
@@ -167,7 +184,7 @@ func (b *Box) finish(jid string, outcome *value.Dict, now time.Time) {
 			records = append(records, e.record().SetStr("jid", job.ID))
 		}
 	}
-	b.record(true, records...)
+	b.record(urgent, records...)
 	b.shed(now)
 }
 

@@ -6,8 +6,20 @@ import (
 	"brine/internal/value"
 )
 
-// The journal is rewritten once this much, and as much as it held, has been appended.
+// The journal is rewritten once its churn is this much, and half of what it held.
 const rewriteAfter = 1 << 20
+
+// care is how hard a record must try to reach the disk.
+type care int
+
+const (
+	lazy   care = iota // a crash may lose it
+	synced             // on disk at once, unless the journal is behind and large
+	urgent             // on disk at once, even if that takes a whole rewrite
+)
+
+// A journal that is behind is rewritten for an event only if that costs at most this many times the churn.
+const catchUpFactor = 16
 
 // Journal is where a Box keeps its records.
 type Journal interface {
@@ -25,37 +37,50 @@ type Recovered struct {
 
 // Open returns the Box that a journal describes. Jobs that were running become Interrupted.
 func Open(config Config, journal Journal, found Recovered, now time.Time) *Box {
-	b := &Box{config: config, journal: journal, roles: map[string]Role{}}
-	b.dropped.Damaged = int64(found.Damaged)
-	waiting := map[string]bool{}
+	b := &Box{config: config, journal: journal, routes: map[string]*route{}, held: newHoldings()}
+	damaged := int64(found.Damaged)
 	for _, packed := range found.Records {
 		if record, err := value.UnpackDict(packed); err == nil {
-			b.replay(record, waiting, now)
+			b.replay(record, now)
 		} else {
-			b.dropped.Damaged++
+			damaged++
 		}
 	}
-	b.remove(func(e *entry) bool { return !waiting[e.Origin] })
-	b.rewrite()
+	b.untold.Damaged += damaged
+	b.dropped = b.untold
+	b.noteWrite(b.journal.Rewrite(b.snapshot()))
 	b.Interrupt(now)
-	b.Maintain(now)
+	b.shed(now)
 	return b
 }
 
-func (b *Box) replay(record *value.Dict, waiting map[string]bool, now time.Time) {
+func (b *Box) replay(record *value.Dict, now time.Time) {
 	switch origin := record.Str("origin"); record.Str("is") {
 	case "message":
 		age := max(0, now.Sub(time.UnixMicro(record.Int("added"))))
-		b.add(&entry{
-			Message:  Message{Origin: origin, Load: []byte(record.Str("load"))},
-			isReturn: record.Bool("return"), asker: record.Str("master"), added: now.Add(-age),
-		})
-		waiting[origin] = true
-		b.ledger.end(record.Str("jid"))
+		if b.held.byOrigin[origin] == nil {
+			b.add(&entry{
+				Message:  Message{Origin: origin, Load: []byte(record.Str("load"))},
+				isReturn: record.Bool("return"), asker: record.Str("master"), tells: droppedOf(record.Dict("tells")), added: now.Add(-age),
+			})
+		}
+		if jid := record.Str("jid"); jid != "" {
+			b.ledger.end(jid)
+			b.ledger.ran.add(jid, struct{}{}, rememberedJobs) // the job's own record may be damaged
+		}
 	case "done":
-		delete(waiting, origin)
+		if e := b.held.byOrigin[origin]; e != nil {
+			b.remove(e)
+		}
+	case "dropped":
+		if e := b.held.byOrigin[origin]; e != nil {
+			b.giveUp(e)
+		}
+	case "untold":
+		b.untold = droppedOf(record)
 	case "job":
-		b.ledger.start(Job{ID: record.Str("jid"), Master: record.Str("master"), Once: record.Str("once"), Fields: record.Dict("fields")})
+		fields, _ := value.UnpackDict([]byte(record.Str("fields"))) // without them, the return only echoes less
+		b.ledger.start(Job{ID: record.Str("jid"), Master: record.Str("master"), Once: record.Str("once"), Fields: fields})
 	case "ran":
 		for _, jid := range value.Strings(record.Get("jids")) {
 			b.ledger.ran.add(jid, struct{}{}, rememberedJobs)
@@ -68,12 +93,20 @@ func (b *Box) replay(record *value.Dict, waiting map[string]bool, now time.Time)
 func newRecord(kind string) *value.Dict { return value.NewDict().SetStr("is", kind) }
 
 func (e *entry) record() *value.Dict {
-	return newRecord("message").SetStr("origin", e.Origin).Set("load", value.Bytes(e.Load)).
+	record := newRecord("message").SetStr("origin", e.Origin).Set("load", value.Bytes(e.Load)).
 		Set("return", value.Bool(e.isReturn)).SetStr("master", e.asker).Set("added", value.Int(e.added.UnixMicro()))
+	if e.tells.Total() > 0 {
+		record.Set("tells", e.tells.Data())
+	}
+	return record
 }
 
 func (j Job) record() *value.Dict {
-	return newRecord("job").SetStr("jid", j.ID).SetStr("master", j.Master).SetStr("once", j.Once).Set("fields", j.Fields)
+	fields := j.Fields.Copy()
+	fields.Delete("tgt") // it can list a whole fleet, and no return repeats it
+	// Packed apart, so that fields which are nested too deeply cannot cost the record.
+	packed, _ := value.Pack(fields)
+	return newRecord("job").SetStr("jid", j.ID).SetStr("master", j.Master).SetStr("once", j.Once).Set("fields", value.Bytes(packed))
 }
 
 func doneRecord(origin string) *value.Dict { return newRecord("done").SetStr("origin", origin) }
@@ -84,21 +117,29 @@ func onceRecord(key string, outcome []byte) *value.Dict {
 
 // record journals a change that has been made in memory. If the disk is full the
 // minion works on from memory, because a job may be what frees the disk.
-func (b *Box) record(sync bool, records ...*value.Dict) {
+func (b *Box) record(care care, records ...*value.Dict) {
+	packed, size := packAll(records)
+	b.churn += size
 	if b.unsaved {
-		if sync {
+		if care == urgent || care == synced && b.churn*catchUpFactor >= b.kept {
 			b.rewrite()
 		}
 		return
 	}
-	packed, size := packAll(records)
-	b.noteWrite(b.journal.Append(packed, sync))
-	if b.written += size; b.written > max(rewriteAfter, b.kept) {
+	b.noteWrite(b.journal.Append(packed, care != lazy))
+	if b.churn > max(rewriteAfter, b.kept/2) {
 		b.rewrite()
 	}
 }
 
+// rewrite may fail for want of room for a second copy. A journal that was not behind is then still good.
 func (b *Box) rewrite() {
+	if err := b.journal.Rewrite(b.snapshot()); b.unsaved {
+		b.noteWrite(err)
+	}
+}
+
+func (b *Box) snapshot() [][]byte {
 	records := []*value.Dict{newRecord("ran").Set("jids", value.FromStrings(b.ledger.ran.order))}
 	for _, key := range b.ledger.outcomes.order {
 		records = append(records, onceRecord(key, b.ledger.outcomes.values[key]))
@@ -106,14 +147,15 @@ func (b *Box) rewrite() {
 	for _, job := range b.ledger.running {
 		records = append(records, job.record())
 	}
-	for _, e := range b.entries {
-		if !e.safe {
+	for _, e := range b.held.all {
+		if !e.safe && !e.gone {
 			records = append(records, e.record())
 		}
 	}
-	packed, size := packAll(records)
-	b.noteWrite(b.journal.Rewrite(packed))
-	b.written, b.kept = 0, size
+	// Last, since replaying a report takes its counts off.
+	packed, size := packAll(append(records, newRecord("untold").Update(b.untold.Data())))
+	b.churn, b.kept = 0, size
+	return packed
 }
 
 // Unsaved reports whether the journal lacks some of what the Box holds.
@@ -135,7 +177,7 @@ func (b *Box) noteWrite(err error) {
 
 func packAll(records []*value.Dict) (packed [][]byte, size int) {
 	for _, record := range records {
-		data, _ := value.Pack(record) // all of it came from msgpack, or is packed already
+		data, _ := value.Pack(record) // records are flat
 		packed, size = append(packed, data), size+len(data)
 	}
 	return packed, size
