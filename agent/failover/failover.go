@@ -146,9 +146,9 @@ func (m *Machine) take(in Input) {
 	l := &m.links[in.Master]
 	current := in.Attempt == l.attempt && l.phase != resting
 	switch {
-	case in.Kind == Reached && current:
+	case in.Kind == Reached && current && l.phase == dialing:
 		l.phase, l.Address = reached, in.Address
-	case in.Kind == Connected && current:
+	case in.Kind == Connected && current && l.phase != held:
 		m.connected(in.Master)
 	case in.Kind == Failed && current:
 		m.failed(in)
@@ -206,10 +206,16 @@ func (m *Machine) lost(i int) {
 	if i != m.active {
 		return
 	}
-	// With no master at all, slow rechecks give way to trying everyone now.
+	// With no master at all, slow rechecks give way to trying everyone now. After a link
+	// that did not last they keep their backoff, or two sick masters would be dialled in a tight loop.
 	m.active = none
 	for j := range m.links {
-		m.links[j].due, m.links[j].failures = m.now, min(m.links[j].failures, m.links[i].failures)
+		other := &m.links[j]
+		if lasted >= stableAfter {
+			other.due, other.failures = m.now, 0
+		} else if sooner := m.now.Add(m.retryWait(j)); sooner.Before(other.due) {
+			other.due = sooner
+		}
 	}
 }
 

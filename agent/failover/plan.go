@@ -8,7 +8,8 @@ import (
 )
 
 // A master that has not failed yet gets a head start on the next one, so that
-// preference counts but a dead master costs little.
+// preference counts but a dead master costs little. Each head start is half the
+// one before, so that any number of dead masters cost less than two of these.
 const (
 	headStartToReach  = time.Second
 	headStartToSignIn = 5 * time.Second
@@ -48,6 +49,7 @@ func (m *Machine) planFailover() {
 
 // search looks for any master: first, in order, those not known to fail.
 func (m *Machine) search() {
+	passed := 0
 	for i := range m.links {
 		l := &m.links[i]
 		if l.State.Failing() {
@@ -60,9 +62,10 @@ func (m *Machine) search() {
 		if l.phase == reached {
 			headStart = headStartToSignIn
 		}
-		if !m.reached(l.began.Add(headStart)) {
+		if !m.reached(l.began.Add(headStart >> passed)) {
 			return
 		}
+		passed++
 	}
 	m.planHot()
 }

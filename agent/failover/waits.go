@@ -52,6 +52,11 @@ func (m *Machine) retryWait(i int) time.Duration {
 	return time.Duration(float64(wait) * (1 - 2*jitter*m.random.Float64()))
 }
 
+// hold is how long the primary must stay healthy before the minion goes home.
 func (m *Machine) hold() time.Duration {
-	return max(m.config.FailbackHold, min(m.config.FailbackHold<<min(m.flaps, 16), maxHold))
+	if m.flaps == 0 {
+		return m.config.FailbackHold
+	}
+	doubled := min(max(m.config.FailbackHold, time.Second), maxHold) << min(m.flaps, 16)
+	return max(m.config.FailbackHold, min(doubled, maxHold))
 }
