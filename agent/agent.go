@@ -125,7 +125,6 @@ func (a *Agent) keepTime() {
 	maintenance, reports := time.NewTicker(maintainEvery), time.NewTicker(a.config.Brine.LinkReportInterval)
 	defer maintenance.Stop()
 	defer reports.Stop()
-	var announced outbox.Dropped
 	for {
 		select {
 		case <-a.alarm.C:
@@ -134,7 +133,8 @@ func (a *Agent) keepTime() {
 			a.reportSoon()
 		case <-maintenance.C:
 			a.box.Maintain(time.Now())
-			announced = a.announceDrops(announced)
+			a.noteWorkload() // a return may have been dropped
+			a.announceDrops()
 		case <-a.ctx.Done():
 			return
 		}

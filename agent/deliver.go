@@ -8,7 +8,6 @@ import (
 
 	"brine/agent/failover"
 	"brine/agent/link"
-	"brine/agent/outbox"
 	"brine/internal/event"
 	"brine/internal/value"
 	"brine/internal/wire"
@@ -151,19 +150,15 @@ func (a *Agent) newStartEvents() []*value.Dict {
 	return loads
 }
 
-// announceDrops reports what the outbox has given up since before. It waits for
-// a master, so that the report does not itself queue up through an outage.
-func (a *Agent) announceDrops(before outbox.Dropped) outbox.Dropped {
-	_, now := a.box.Status()
-	if _, _, err := a.linkFor(a.ctx); now == before || err != nil {
-		return before
+// announceDrops reports what the outbox has given up. It waits for a master, so
+// that reports do not themselves queue up through an outage.
+func (a *Agent) announceDrops() {
+	if _, _, err := a.linkFor(a.ctx); err != nil {
+		return
 	}
-	counts := value.NewDict().Set("events", value.Int(now.Events-before.Events)).
-		Set("returns", value.Int(now.Returns-before.Returns)).Set("damaged", value.Int(now.Damaged-before.Damaged))
-	if a.SendEvent(a.ctx, "brine/outbox/dropped/"+a.config.ID, counts) != nil {
-		return before
+	request := func(counts *value.Dict) *value.Dict { return eventRequest("brine/outbox/dropped/"+a.config.ID, counts) }
+	if told := a.box.ReportDrops(request, time.Now()); told.Total() > 0 {
+		a.Log().Error("the outbox gave up messages", "counts", value.Repr(told.Data()))
+		a.reportSoon()
 	}
-	a.Log().Error("the outbox gave up messages", "counts", value.Repr(counts))
-	a.reportSoon()
-	return now
 }
