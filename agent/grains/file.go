@@ -43,11 +43,8 @@ func (f File) Read() (*value.Dict, error) {
 }
 
 // Update stores changes, replacing the file in one step. With destructive, None removes a
-// grain. A file that cannot be read is left as it is.
+// grain. A file that cannot be read is left as it is. The caller holds Lock.
 func (f File) Update(changes *value.Dict, destructive bool) error {
-	if f == "" {
-		return errors.New("this minion has no configuration folder to keep grains in")
-	}
 	stored, err := f.Read()
 	if err != nil {
 		return err

@@ -78,9 +78,12 @@ func (m *Modules) editing(plan func(*grainsEdit) value.Value) func(context.Conte
 }
 
 func (m *Modules) applyEdit(ctx context.Context, e *grainsEdit, plan func(*grainsEdit) value.Value) (value.Value, error) {
-	m.grainsEdit.Lock()
-	defer m.grainsEdit.Unlock()
 	file := grains.FileOf(m.host.Opts())
+	unlock, err := file.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	// A salt-call may have written the file since this process last read it.
 	stored, err := file.Read()
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"brine/internal/function"
@@ -27,8 +26,6 @@ type Modules struct {
 	host     Host
 	registry *function.Registry
 	tree     pillar.FileServer // nil where salt:// is out of reach
-	// grainsEdit makes each reading, changing and writing of the grains file one step.
-	grainsEdit sync.Mutex
 }
 
 // New returns the functions, bound to host.

@@ -116,7 +116,8 @@ func TestFunctionsMatchSalt(t *testing.T) {
 		}
 		got, want := strings.ReplaceAll(value.JSON(result.Return), root, "@"), value.JSON(c.Get("return"))
 		same := got == want
-		if strings.HasPrefix(words[0], "grains.") { // a stored map comes back from its file sorted
+		// A stored grain comes back from its file sorted, and Salt's settings have no fixed order.
+		if strings.HasPrefix(words[0], "grains.") || words[0] == "config.option" {
 			same = value.Equal(result.Return, c.Get("return"))
 		}
 		if !same || result.Retcode != int(c.Int("retcode")) || result.Success != (result.Retcode == 0) {

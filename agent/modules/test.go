@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
@@ -31,12 +33,19 @@ func (m *Modules) testFunctions() []function.Function {
 			Name: "test.sleep", Doc: "Waits for some seconds and returns True.",
 			Params: function.Params(function.Required("length", function.Number)),
 			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
-				select {
-				case <-time.After(c.Seconds("length")):
-					return yes, nil
-				case <-ctx.Done():
-					return nil, fmt.Errorf("interrupted: %w", context.Cause(ctx))
-				}
+				return sleep(ctx, c.Seconds("length"))
+			},
+		}, {
+			Name: "test.rand_sleep", Doc: "Waits for a random time and returns True.",
+			Params: function.Params(function.Optional("max", function.Number, value.Int(60))),
+			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
+				return sleep(ctx, rand.N(max(c.Seconds("max"), 1)))
+			},
+		}, {
+			Name: "test.versions_information", Doc: "Returns the versions of brine, of the Salt that it stands in for, and of Go.",
+			Run: func(context.Context, *function.Call) (value.Value, error) {
+				return value.NewDict().Set("Salt Version", value.NewDict().SetStr("Salt", version.Salt)).
+					Set("Dependency Versions", value.NewDict().SetStr("brine", version.Brine).SetStr("Go", runtime.Version())), nil
 			},
 		}, {
 			Name: "test.retcode", Doc: "Returns True with the given return code.",
@@ -123,4 +132,13 @@ func fibonacci(_ context.Context, c *function.Call) (value.Value, error) {
 		current, next = next, current.Add(current, next)
 	}
 	return value.Tuple{value.FromBig(current), value.Float(time.Since(started).Seconds())}, nil
+}
+
+func sleep(ctx context.Context, length time.Duration) (value.Value, error) {
+	select {
+	case <-time.After(length):
+		return yes, nil
+	case <-ctx.Done():
+		return nil, fmt.Errorf("interrupted: %w", context.Cause(ctx))
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"strings"
 	"time"
 
 	"brine/internal/client"
@@ -78,7 +79,8 @@ func (s *eventStream) follow(subscription *event.Subscription, c *function.Call)
 		case !s.matches(e.Tag):
 			continue
 		case !c.Bool("quiet"):
-			s.out.say("%s\t%s", e.Tag, eventJSON(e.Data, c.Bool("pretty")))
+			// A minion chooses its tags, and one must not pass for two events.
+			s.out.say("%s\t%s", strings.NewReplacer("\n", "?", "\t", "?").Replace(e.Tag), eventJSON(e.Data, c.Bool("pretty")))
 		}
 		if s.remaining > 0 {
 			s.remaining--

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -241,7 +242,7 @@ func (w *jsonWriter) quote(text string) {
 		case c > 0xffff && w.EnsureASCII:
 			high, low := utf16.EncodeRune(c)
 			fmt.Fprintf(&w.out, `\u%04x\u%04x`, high, low)
-		case c < ' ' || w.EnsureASCII || w.Strict && c < 0xa0:
+		case c < ' ' || w.EnsureASCII || w.Strict && (c < 0xa0 || unicode.Is(unicode.Bidi_Control, c)):
 			fmt.Fprintf(&w.out, `\u%04x`, c)
 		default:
 			w.out.WriteRune(c)

@@ -60,7 +60,7 @@ func TestStrictJSONTakesAnyValue(t *testing.T) {
 			t.Errorf("%s: Python would refuse this", want)
 		}
 	}
-	if got, want := JSON(Str("\x1b\u009b")), `"\u001b\u009b"`; got != want {
+	if got, want := JSON(Str("\x1b\u009b\u202e")), `"\u001b\u009b\u202e"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
