@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint demo clean
+.PHONY: build test lint demo chaos clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
@@ -16,6 +16,9 @@ lint:
 
 demo: build
 	bin/brine demo
+
+chaos: build
+	go run ./e2e/chaos $(CHAOS)
 
 clean:
 	rm -rf bin
