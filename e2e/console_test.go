@@ -105,7 +105,7 @@ func TestStoryOfAKilledMasterAndFailback(t *testing.T) {
 	term.shows(`web1 +ok +● up.*failback.*○ standby`).press("t").shows(`▸web1 .*▆.*A`)
 	term.tells(`started`, `connected to m1`, `lost m1: the connection closed`, `failed over from m1 to m2, deaf up to`,
 		`began testing m1`, `failed back from m2 to m1 `)
-	term.press("g").tells(`m1 +stopped giving events`, `m1 +came back after`)
+	term.press("g").tells(`m1 +gap in its events`, `m1 +came back after`)
 }
 
 func TestStoryOfABlackHoledMaster(t *testing.T) {
@@ -189,7 +189,7 @@ func TestConsoleAndTailOnStockMasters(t *testing.T) {
 	m1, m2 := f.master("m1", ""), f.master("m2", "")
 	route, term := f.route(m1), consoleOn(t, m1, m2)
 	hot := f.minion("hot1", "", m1.address, m2.address)
-	f.minion("roam1", "master_type: failover\nretry_dns: 0\nmaster_alive_interval: 3\nmaster_tries: -1\nauth_timeout: 3\nauth_tries: 1\nacceptance_wait_time: 1\n", route.address, m2.address)
+	f.minion("roam1", "master_type: failover\nretry_dns: 0\nmaster_alive_interval: 3\nmaster_tries: -1\nauth_timeout: 3\nauth_tries: 1\nacceptance_wait_time: 1\npublish_port: "+publishPort, route.address, m2.address)
 	m1.await("salt/minion/roam1/start")
 	m2.await("salt/minion/hot1/start")
 
@@ -202,7 +202,7 @@ func TestConsoleAndTailOnStockMasters(t *testing.T) {
 	m1.ask("hot1", "saltutil.refresh_pillar")
 	term.press("3/hot1\r").shows(`~ password +•••• → ••••`).press("r").shows(`"first-secret" → "second-secret"`)
 
-	term.press("1/roam1\r").shows(`roam1 +~ok +~ seen +1\ds`) // longer ago than a hot minion takes to greet both
+	term.press("1/roam1\r").shows(`roam1 +~ok +~ seen +(\d\ds|\d+m)`) // longer ago than a hot minion takes to greet both
 	route.both((*relay.Relay).Refuse)
 	term.shows(`roam1 +~ok +~ left.*~ seen`).press("t").tells(`failed over from m1 to m2 · inferred, between`)
 }

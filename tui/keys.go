@@ -39,7 +39,7 @@ func viewBindings() []binding {
 	events, pillar := in(views.Events), in(views.Pillar)
 	return []binding{
 		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "choose a master", hint: "master",
-			when: in(views.Connections), do: (*model).chooseMaster},
+			when: func(m *model) bool { return in(views.Connections)(m) && m.state.ChoosesMaster(m.snapshot) }, do: (*model).chooseMaster},
 		{keys: []string{"e", "p", "t"}, shown: "e/p/t", section: section, help: "its events, pillar, timeline", hint: "events, pillar, timeline",
 			when: func(m *model) bool { return m.state.View != views.Events }, do: (*model).openMinion},
 		{keys: []string{"s"}, section: section, help: "pause, or follow again", hint: "pause", when: events, do: (*model).togglePause},

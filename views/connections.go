@@ -93,7 +93,7 @@ func (t linkTable) heading() line {
 	heading := join(ink(dim, "MINION").fit(t.id), ink(dim, "STATUS").fit(statusWidth))
 	for column := t.first; column < t.last; column++ {
 		name, note := ink(masterStyle(column), t.Masters[column].Name), ""
-		if column == t.Column && (len(t.ExtraHints) > 0 || t.last-t.first < len(t.Masters)) {
+		if column == t.Column && t.ChoosesMaster(t.Snapshot) {
 			name = join(ink(dim, "["), name.clip(t.cell-6), ink(dim, "]"))
 		}
 		switch {

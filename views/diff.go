@@ -30,7 +30,7 @@ func (s screen) diff(older, newer fleet.Generation, width int) []line {
 	changes := fleet.Diff(before, after)
 	pathWidth := 0
 	for _, change := range changes {
-		pathWidth = min(width/2, max(pathWidth, cells(change.Path)))
+		pathWidth = min(width/2, max(pathWidth, cells(Clean(change.Path))))
 	}
 	rows = append(rows, diffHeading(changes, older.Serial == newer.Serial))
 	if s.Reveal && newer.Masked {

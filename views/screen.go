@@ -152,7 +152,9 @@ func (s screen) counts() line {
 	if s.Overflowed {
 		parts = append(parts, ink(warn, fmt.Sprintf("only the first %d minions", fleet.MaxMinions)))
 	}
-	parts = append(parts, ink(dim, fmt.Sprintf("%d/%d ok", conditions[fleet.Connected], len(s.Minions))))
+	if len(s.Minions) > 0 {
+		parts = append(parts, ink(dim, fmt.Sprintf("%d/%d ok", conditions[fleet.Connected], len(s.Minions))))
+	}
 	return join(spaced(" · ", parts...), blank(1))
 }
 

@@ -54,6 +54,12 @@ type State struct {
 	ExtraHints []Hint
 }
 
+// ChoosesMaster reports whether Column matters: for an action, or because the masters may not all fit.
+func (s *State) ChoosesMaster(snapshot *fleet.Snapshot) bool {
+	const roomForEach = 30
+	return len(snapshot.Masters) > 1 && (len(s.ExtraHints) > 0 || len(snapshot.Masters)*roomForEach > s.Width)
+}
+
 // Place is the position in one view.
 type Place struct {
 	Selected string // a row's key; empty for the first row, or in the event view the last

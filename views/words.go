@@ -180,7 +180,7 @@ func tell(m fleet.Moment) (string, style) {
 	case fleet.Lapsed:
 		return "became unknown: " + why, dim
 	case fleet.BusLost:
-		return "stopped giving events", bad
+		return "gap in its events", bad
 	case fleet.BusBack:
 		return "came back after " + lasting(m.Time.Sub(m.Earliest)), good
 	case fleet.Restarted:
