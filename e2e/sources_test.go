@@ -23,7 +23,7 @@ func gitSources(f *fleet, states map[string]string) (pillar gittest.Repo, settin
 	repo.Git("checkout", "-q", "-b", "dev")
 	repo.Commit(map[string]string{"pillar/site.sls": "colour: green"})
 	_, url := repo.ServeHTTPS("deploy", gitPassword)
-	testfleet.Must(f.t, os.Setenv("TOKEN", gitPassword)) //nolint:usetesting // t.Setenv refuses parallel tests, and all set the same
+	testfleet.Must(f.t, os.Setenv("TOKEN", gitPassword)) // t.Setenv refuses parallel tests, and all set the same
 	const access = "user: deploy, password: sdb://env/TOKEN, ssl_verify: false"
 	return repo, fmt.Sprintf(`
 fileserver_backend: [gitfs]

@@ -126,9 +126,10 @@ func TestHTTPSRemote(t *testing.T) {
 func TestSSHRemote(t *testing.T) {
 	origin, home := gittest.New(t, t.TempDir()), t.TempDir()
 	t.Setenv("HOME", home)
+	t.Setenv("SSH_AUTH_SOCK", "")
 	access := origin.ServeSSH("open sesame")
-	gittest.Write(t, home, files{"key": access.PrivateKey})
-	remote := config.GitRemote{URL: access.URL, PrivateKey: filepath.Join(home, "key"), Passphrase: "open sesame"}
+	gittest.Write(t, home, files{".ssh/id_ed25519": access.PrivateKey, "locked": access.LockedKey})
+	remote := config.GitRemote{URL: access.URL}
 	fails := func(remote config.GitRemote, want string) {
 		t.Helper()
 		if _, err := open(t.TempDir(), remote, new(bytes.Buffer)).Fetch(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
@@ -138,7 +139,10 @@ func TestSSHRemote(t *testing.T) {
 	fails(remote, "add it with ssh-keyscan")
 	gittest.Write(t, home, files{".ssh/known_hosts": access.KnownHosts})
 	followHistory(t, origin, remote)
-	remote.URL += "-absent"
+	remote.PrivateKey = filepath.Join(home, "locked")
+	fails(remote, "passphrase protected")
+	remote.Passphrase = "open sesame"
+	remote.URL += "-absent" // the server says so only to one who has signed in
 	fails(remote, "no such repository")
 }
 

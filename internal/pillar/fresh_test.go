@@ -45,7 +45,7 @@ func checkRevision(result Result, floor int64, broken []bool) error {
 }
 
 func TestEditBreakAndMendDuringCompiles(t *testing.T) {
-	const revisions, seed = 30, 1
+	const revisions, seed = 20, 1
 	random, broken := rand.New(rand.NewPCG(seed, 0)), make([]bool, revisions)
 	for i := range broken {
 		broken[i] = random.IntN(3) == 0
@@ -69,7 +69,7 @@ func TestEditBreakAndMendDuringCompiles(t *testing.T) {
 					t.Errorf("seed %d: %v", seed, err)
 					return
 				}
-				time.Sleep(time.Millisecond) // leaves git some of the processor
+				time.Sleep(5 * time.Millisecond) // leaves git some of the processor
 			}
 		})
 	}

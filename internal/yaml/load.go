@@ -18,15 +18,6 @@ import (
 	"brine/internal/value"
 )
 
-// Limits on one document. Aliases count as what they expand to.
-const (
-	MaxBytes = 64 << 20
-	MaxDepth = 500
-	MaxNodes = 4_000_000
-	// maxAliasNodes is lower, so that a small file cannot ask for much memory.
-	maxAliasNodes = 1_000_000
-)
-
 // Error is a fault in a document. Line counts from 1, and is 0 where unknown.
 type Error struct {
 	Line    int
@@ -65,8 +56,10 @@ func LoadDocument(data []byte) (Document, error) {
 	if err != nil || root == nil {
 		return Document{}, err
 	}
-	var b builder
-	v, err := b.build(root)
+	if err := checkLimits(root); err != nil {
+		return Document{}, err
+	}
+	v, err := build(root)
 	if err != nil {
 		return Document{}, err
 	}

@@ -39,14 +39,15 @@ func (r Repo) ServeHTTPS(user, password string) (server *httptest.Server, url st
 }
 
 // SSHAccess is what a client needs to reach ServeSSH.
-type SSHAccess struct{ URL, PrivateKey, KnownHosts string }
+type SSHAccess struct{ URL, PrivateKey, LockedKey, KnownHosts string }
 
-// ServeSSH serves the repository through git upload-pack, to one key that passphrase locks.
+// ServeSSH serves the repository through git upload-pack, to one key, of which passphrase locks a copy.
 func (r Repo) ServeSSH(passphrase string) SSHAccess {
 	_, hostKey, _ := ed25519.GenerateKey(nil)
 	_, userKey, _ := ed25519.GenerateKey(nil)
 	host, _ := ssh.NewSignerFromKey(hostKey)
 	user, _ := ssh.NewSignerFromKey(userKey)
+	plain, _ := ssh.MarshalPrivateKey(userKey, "")
 	locked, _ := ssh.MarshalPrivateKeyWithPassphrase(userKey, "", []byte(passphrase))
 	settings := &ssh.ServerConfig{PublicKeyCallback: func(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if conn.User() != "git" || !bytes.Equal(key.Marshal(), user.PublicKey().Marshal()) {
@@ -67,7 +68,10 @@ func (r Repo) ServeSSH(passphrase string) SSHAccess {
 		}
 	})
 	address := listener.Addr().String()
-	return SSHAccess{"ssh://git@" + address + r.Dir, string(pem.EncodeToMemory(locked)), knownhosts.Line([]string{address}, host.PublicKey()) + "\n"}
+	return SSHAccess{
+		URL: "ssh://git@" + address + r.Dir, KnownHosts: knownhosts.Line([]string{address}, host.PublicKey()) + "\n",
+		PrivateKey: string(pem.EncodeToMemory(plain)), LockedKey: string(pem.EncodeToMemory(locked)),
+	}
 }
 
 func (r Repo) serveSSH(conn net.Conn, settings *ssh.ServerConfig) {
