@@ -51,6 +51,11 @@ func (f *fleet) write(name, text string) string {
 	return path
 }
 
+func (f *fleet) rename(from, to string) {
+	f.t.Helper()
+	testfleet.Must(f.t, os.Rename(filepath.Join(f.dir, from), filepath.Join(f.dir, to)))
+}
+
 func (f *fleet) eventually(what string, done func() bool) {
 	f.t.Helper()
 	testfleet.Eventually(f.t, what, done)
