@@ -13,7 +13,13 @@ import (
 // brineBin holds the binary under test and its salt* links.
 var brineBin string
 
+// builtBinVariable passes brineBin to a test that runs itself again.
+const builtBinVariable = "BRINE_TEST_BIN"
+
 func TestMain(m *testing.M) {
+	if brineBin = os.Getenv(builtBinVariable); brineBin != "" {
+		os.Exit(m.Run())
+	}
 	dir, err := os.MkdirTemp("", "brine-bin")
 	if err == nil {
 		brineBin = dir

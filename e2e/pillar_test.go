@@ -17,7 +17,9 @@ func TestPillarFollowsItsFilesAndKeepsTheLastGoodOne(t *testing.T) {
 	f.minion("web1", "", m.address)
 	holds := func(version int) func(event.LinkReport) bool {
 		digest := value.Digest(value.NewDict().Set("version", value.Int(version)))
-		return func(r event.LinkReport) bool { return r.Pillar.Digest == digest && !r.Pillar.Stale && r.Pillar.Revision != "" }
+		return func(r event.LinkReport) bool {
+			return r.Pillar.Digest == digest && !r.Pillar.Stale && r.Pillar.Revision != ""
+		}
 	}
 	m.report("web1", "its first pillar", holds(1))
 

@@ -107,7 +107,7 @@ func (m *Master) recordJob(job, audience *value.Dict, request string) (isNew boo
 			jid = first
 			return err
 		}
-		// Two brine clients may have drawn the same microsecond. A stock client means the id that it gives.
+		// Two requests may have drawn the same microsecond. Without a request id, the job id is meant as given.
 		for {
 			if isNew, err = tx.AddJob(time.Now(), jid, request, packed); isNew || err != nil || request == "" {
 				return err

@@ -130,6 +130,7 @@ func TestARetriedPublishIsOneJob(t *testing.T) {
 	if first != again || other == first || other != publish("b") {
 		t.Errorf("job ids %s, %s and, for another request in the same microsecond, %s", first, again, other)
 	}
+	expect(t, "a job id that was asked for by name", publish(""), first)
 	expect(t, "new jobs", len(b.drain("salt/job/*/new")), "2")
 }
 

@@ -79,7 +79,12 @@ func (c *Client) publishLoad(job Job) (*value.Dict, error) {
 	if job.Metadata != nil {
 		options.Set("metadata", job.Metadata)
 	}
+	// An id that the caller gave names the job by itself, and the master must not choose another.
+	request := ""
+	if job.JID == "" {
+		job.JID, request = wire.JobID(time.Now()), wire.NewNonce()
+	}
 	return value.NewDict().SetStr("cmd", "publish").Set("tgt", expression).SetStr("tgt_type", kind).
 		Set("fun", job.Fun).Set("arg", value.NewList(job.Arg...)).SetStr("ret", job.Returner).Set("kwargs", options).
-		SetStr("jid", cmp.Or(job.JID, wire.JobID(time.Now()))).SetStr(wire.RequestField, wire.NewNonce()), nil
+		SetStr("jid", job.JID).SetStr(wire.RequestField, request), nil
 }

@@ -31,7 +31,9 @@ func Unpack(data []byte) (Value, error) { return unpackAll(data, false, MaxEleme
 func UnpackLoose(data []byte) (Value, error) { return unpackAll(data, true, MaxElements) }
 
 // UnpackLooseUpTo is UnpackLoose with a lower limit on elements.
-func UnpackLooseUpTo(data []byte, elements int) (Value, error) { return unpackAll(data, true, elements) }
+func UnpackLooseUpTo(data []byte, elements int) (Value, error) {
+	return unpackAll(data, true, elements)
+}
 
 // UnpackDict is Unpack for data that must be a map.
 func UnpackDict(data []byte) (*Dict, error) { return RequireDict(Unpack(data)) }
