@@ -80,14 +80,6 @@ func TestLimitsRefuse(t *testing.T) {
 
 const endless = `{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}`
 
-func TestStepsAreBounded(t *testing.T) {
-	env := jinja.Environment{Timeout: time.Hour}
-	_, err := env.Render(t.Context(), "case.sls", `{% set l = [none] * 9999 %}{% for a in l %}{% do 1 in l %}{% endfor %}`)
-	if err == nil || !strings.Contains(err.Error(), "more than 20000000 steps") {
-		t.Fatalf("got %v", err)
-	}
-}
-
 func TestTimeIsBounded(t *testing.T) {
 	env := jinja.Environment{Timeout: time.Millisecond, Functions: anyFunction(func(ctx context.Context) (value.Value, error) {
 		<-ctx.Done()

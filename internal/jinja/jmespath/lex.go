@@ -39,10 +39,10 @@ func nextToken(query string) (token, string) {
 			return token{kind: symbol}, rest
 		}
 	}
-	switch first := query[:1]; {
-	case strings.Contains("\"'`", first):
+	switch first := rune(query[0]); {
+	case strings.ContainsRune("\"'`", first):
 		return quoted(query)
-	case strings.Contains("-"+digits, first):
+	case strings.ContainsRune("-"+digits, first):
 		rest := strings.TrimLeft(query[1:], digits)
 		n, err := strconv.Atoi(query[:len(query)-len(rest)])
 		return token{number, value.Int(py.Must(n, err))}, rest

@@ -263,6 +263,8 @@ func (m *Machine) Contains(container, item Value) bool {
 		}
 	case *Set:
 		return m.Contains(c.members, item)
+	case *value.List:
+		return m.listContains(c.Items, item)
 	case Container:
 		return c.Contains(m, item)
 	}
@@ -271,6 +273,22 @@ func (m *Machine) Contains(container, item Value) bool {
 	}
 	for candidate := range m.Each(container) {
 		if m.Equal(candidate, item) {
+			return true
+		}
+	}
+	return false
+}
+
+// listContains counts no step for comparing two texts, so that the usual way to
+// drop duplicates, "if name not in seen", stays within the budget on long lists.
+func (m *Machine) listContains(items []Value, item Value) bool {
+	wanted, wantsText := item.(value.Str)
+	for _, candidate := range items {
+		if text, isText := candidate.(value.Str); isText && wantsText && len(text) < 1<<10 {
+			if text == wanted {
+				return true
+			}
+		} else if m.Equal(candidate, item) {
 			return true
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// codec is an encoding: the last character that it has, and its bytes to a unit if fixed.
+// codec is an encoding: UTF-16 if wide, and otherwise told by the last character that it has.
 type codec struct {
 	last          rune
 	wide          bool

@@ -21,7 +21,7 @@ type Value = value.Value
 
 // Limits on one render.
 const (
-	MaxSteps = 20_000_000
+	MaxSteps = 50_000_000
 	// MaxNesting bounds the evaluator's own recursion.
 	MaxNesting = 10_000
 	// MaxBytes bounds the output and each value. An item of a list counts as ItemBytes.

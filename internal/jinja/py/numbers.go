@@ -111,7 +111,7 @@ func (m *Machine) Round(number Value, digits int) Value {
 	if !isFloat && digits >= 0 {
 		return promote(number)
 	}
-	if digits >= 0 || math.IsNaN(float64(f-f)) {
+	if digits >= 0 || math.IsNaN(float64(f)) || math.IsInf(float64(f), 0) {
 		// Formatting rounds the exact value; no float has more decimals than this.
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'f', min(digits, 1100), 64), 64)
 		return value.Float(rounded)

@@ -135,7 +135,7 @@ func (r Range) Len() int {
 	if r.Step < 0 {
 		span, step = -span, -step
 	}
-	if r.Start == r.Stop || (r.Start < r.Stop) != (r.Step > 0) {
+	if r.Step == 0 || r.Start == r.Stop || (r.Start < r.Stop) != (r.Step > 0) {
 		return 0
 	}
 	return int(min((span-1)/step, MaxRange)) + 1

@@ -48,7 +48,7 @@ func (l *lexer) operator(brackets []byte) []byte {
 	}
 	if i := strings.Index("([{", op); i >= 0 {
 		brackets = append(brackets, ")]}"[i])
-	} else if strings.Contains(")]}", op) {
+	} else if strings.ContainsAny(op, ")]}") {
 		if len(brackets) == 0 {
 			fail(l.line, "unexpected '%s'", op)
 		}
