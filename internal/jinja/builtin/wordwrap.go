@@ -60,12 +60,16 @@ func breaksAtHyphen(text []rune, i int) bool {
 		return text[i+offset]
 	}
 	letter := func(offset int) bool { return py.IsWordRune(at(offset)) && !unicode.IsDigit(at(offset)) }
-	dashAt := func(offset int) bool {
-		before := at(offset - 1)
-		return (py.IsWordRune(before) || strings.ContainsRune(`!"'&.,?`, before)) &&
-			at(offset) == '-' && at(offset+1) == '-' && py.IsWordRune(at(offset+2))
+	// Two or more hyphens between words are a dash, which is a piece of its own.
+	start, end := 0, 0
+	for at(0) != '-' && at(start-1) == '-' {
+		start--
 	}
-	return dashAt(0) || dashAt(-2) ||
+	for at(-1) != '-' && at(end) == '-' {
+		end++
+	}
+	before := at(start - 1)
+	return end-start >= 2 && (py.IsWordRune(before) || strings.ContainsRune(`!"'&.,?`, before)) && py.IsWordRune(at(end)) ||
 		at(-1) == '-' && letter(-2) && (letter(-3) || at(-3) == '-' && letter(-4)) &&
 			letter(0) && (letter(1) || at(1) == '-' && letter(2))
 }

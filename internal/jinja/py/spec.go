@@ -55,6 +55,9 @@ func parseSpec(text string) spec {
 	if s.verb = cutByte(&rest, "bcdeEfFgGnosxX%"); rest != "" {
 		Raise("Invalid format specifier '%s'", text)
 	}
+	if s.grouping == ',' && strings.IndexByte("bcnoxX", s.verb) >= 0 {
+		Raise("Cannot specify ',' with '%c'.", s.verb)
+	}
 	if s.zero {
 		s.fill = cmp.Or(s.fill, "0")
 	}
