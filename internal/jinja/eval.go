@@ -1,8 +1,6 @@
 package jinja
 
 import (
-	"strconv"
-
 	"brine/internal/jinja/py"
 	"brine/internal/jinja/syntax"
 	"brine/internal/value"
@@ -110,8 +108,7 @@ func (r *render) evalCond(e *syntax.Cond, s *scope) value.Value {
 	if e.Else != nil {
 		return r.eval(e.Else, s)
 	}
-	hint := "the inline if-expression on line " + strconv.Itoa(r.here.Line) + " evaluated to false and no else section was defined."
-	return &py.Undefined{Hint: hint, Lenient: true}
+	return &py.Undefined{ElseLine: r.here.Line, Lenient: true}
 }
 
 func (r *render) evalCall(e *syntax.Call, s *scope) value.Value {
@@ -127,7 +124,10 @@ func (r *render) evalCall(e *syntax.Call, s *scope) value.Value {
 }
 
 func (r *render) evalArgs(e *syntax.Args, s *scope) py.Args {
-	args := py.Args{Positional: r.evalAll(e.Positional, s)}
+	args := py.Args{Positional: e.Constants}
+	if e.Constants == nil {
+		args.Positional = r.evalAll(e.Positional, s)
+	}
 	if e.Star != nil {
 		args.Positional = append(args.Positional, r.Items(r.eval(e.Star, s))...)
 	}

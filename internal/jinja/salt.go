@@ -66,6 +66,7 @@ func (f saltFunction) Call(m *py.Machine, args py.Args) value.Value {
 	if args.Named == nil {
 		args.Named = value.NewDict()
 	}
+	args.Positional = slices.Clone(args.Positional)
 	for i, v := range args.Positional {
 		args.Positional[i] = f.export(v, i == 1)
 	}

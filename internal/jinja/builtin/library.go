@@ -52,17 +52,18 @@ func defineUnsupported(t py.Table) {
 
 // method calls a method of one of Python's own types.
 func method(c py.Call, owner value.Value, name string, args ...value.Value) value.Value {
+	if builtin := c.MethodOf(owner, name); builtin != nil {
+		return builtin.Invoke(c.Machine, owner, py.Args{Positional: args})
+	}
 	return c.Call(c.Attr(owner, name), py.Args{Positional: args})
 }
 
 // softText is v as text, which stays Markup if it was.
-func softText(c py.Call, v value.Value) value.Value { return py.Like(keepMarkup(v), c.Text(v)) }
-
-func keepMarkup(v value.Value) value.Value {
-	if _, ok := v.(py.Markup); ok {
+func softText(c py.Call, v value.Value) value.Value {
+	if isText(v) {
 		return v
 	}
-	return nil
+	return value.Str(c.Text(v))
 }
 
 // isA returns a check for a Go type.

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"slices"
 	"strings"
 
 	"brine/internal/jinja/py"
@@ -36,7 +35,7 @@ func itemsIfAny(c py.Call) py.Next {
 func byName(c py.Call, find func(string) *py.Builtin) func(value.Value) value.Value {
 	return func(item value.Value) value.Value {
 		c.Enter()
-		result := find(c.NeedText(c.Rest[0])).Invoke(c.Machine, item, py.Args{Positional: slices.Clone(c.Rest[1:]), Named: c.Named})
+		result := find(c.NeedText(c.Rest[0])).Invoke(c.Machine, item, py.Args{Positional: c.Rest[1:], Named: c.Named})
 		c.Leave()
 		return result
 	}

@@ -36,7 +36,9 @@ func folding(c py.Call, key func(value.Value) value.Value, exact bool) func(valu
 	return func(item value.Value) value.Value {
 		item = key(item)
 		if text, ok := py.AsText(item); ok && !exact {
-			return c.Made(value.Str(py.Lower(text)))
+			if lower := py.Lower(text); lower != text {
+				return c.Made(value.Str(lower))
+			}
 		}
 		return item
 	}

@@ -9,7 +9,8 @@ import (
 	"brine/internal/value"
 )
 
-// Args are the arguments of a call. Named may be nil. The callee owns both.
+// Args are the arguments of a call. Named may be nil, and the callee may change
+// it. Positional may be shared with other renders.
 type Args struct {
 	Positional []Value
 	Named      *value.Dict
@@ -102,7 +103,11 @@ func literal(text string) Value {
 // Invoke runs b on self: a filter's subject or a method's owner.
 func (b *Builtin) Invoke(m *Machine, self Value, args Args) Value {
 	call := Call{Machine: m, Name: b.name, Self: self, Args: args.Positional}
-	if len(args.Positional) != len(b.params) || args.Named != nil {
+	switch given := len(args.Positional); {
+	case args.Named == nil && given == len(b.params):
+	case args.Named == nil && given == 0 && len(b.defaults) == len(b.params):
+		call.Args = b.defaults
+	default:
 		b.bind(&call, args)
 	}
 	if b.free {

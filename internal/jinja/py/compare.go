@@ -15,6 +15,11 @@ func (m *Machine) Equal(a, b Value) bool { return m.equal(a, b, 0) }
 
 func (m *Machine) equal(a, b Value, depth int) bool {
 	depth = m.deeper(depth)
+	if x, ok := a.(value.Str); ok {
+		if y, ok := b.(value.Str); ok {
+			return x == y
+		}
+	}
 	m.use(a)
 	m.use(b)
 	a, b = basic(a), basic(b)
@@ -87,6 +92,11 @@ const unordered = 2
 
 func (m *Machine) order(op string, a, b Value, depth int) int {
 	depth = m.deeper(depth)
+	if x, ok := a.(value.Str); ok {
+		if y, ok := b.(value.Str); ok {
+			return cmp.Compare(x, y)
+		}
+	}
 	a, b = promote(basic(m.Defined(a))), promote(basic(m.Defined(b)))
 	if IsNumber(a) && IsNumber(b) {
 		return orderNumbers(a, b)

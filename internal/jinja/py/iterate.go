@@ -120,7 +120,7 @@ func (m *Machine) Items(v Value) []Value {
 
 // Drain returns what is left in next.
 func (m *Machine) Drain(next Next) []Value {
-	var items []Value
+	items := make([]Value, 0, 4)
 	for item, ok := next(); ok; item, ok = next() {
 		m.Step()
 		items = m.Push(items, item)

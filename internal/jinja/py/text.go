@@ -14,6 +14,9 @@ type Builder struct{ text strings.Builder }
 
 // Add appends each part.
 func (b *Builder) Add(parts ...string) {
+	if b.text.Cap() == 0 {
+		b.text.Grow(48)
+	}
 	for _, part := range parts {
 		Fit(b.text.Len() + len(part))
 		b.text.WriteString(part)

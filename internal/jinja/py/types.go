@@ -15,6 +15,8 @@ type Undefined struct {
 	HasOwner    bool
 	// Hint replaces the usual message.
 	Hint string
+	// ElseLine is the line of the inline if that had no else, if that is the cause.
+	ElseLine int
 	// Lenient lets it print, iterate and test as empty.
 	Lenient bool
 }
@@ -25,6 +27,9 @@ func (*Undefined) String() string   { return "Undefined" }
 func (u *Undefined) message(m *Machine) string {
 	if u.Hint != "" {
 		return u.Hint
+	}
+	if u.ElseLine > 0 {
+		return fmt.Sprintf("the inline if-expression on line %d evaluated to false and no else section was defined.", u.ElseLine)
 	}
 	if !u.HasOwner {
 		return m.Repr(u.Name) + " is undefined"

@@ -135,7 +135,9 @@ type (
 
 // Args are the arguments of a call. Star and StarStar may be nil.
 type Args struct {
-	Positional     []Expr
+	Positional []Expr
+	// Constants holds the values of Positional, if all are literals. It must not be changed.
+	Constants      []value.Value
 	Names          []string
 	Named          []Expr
 	Star, StarStar Expr

@@ -281,7 +281,20 @@ func (p *parser) arguments() Args {
 			args.Positional = append(args.Positional, p.expression())
 		}
 	})
+	args.Constants = constants(args.Positional)
 	return args
+}
+
+func constants(exprs []Expr) []value.Value {
+	values := make([]value.Value, len(exprs))
+	for i, e := range exprs {
+		literal, ok := e.(*Const)
+		if !ok {
+			return nil
+		}
+		values[i] = literal.Value
+	}
+	return values
 }
 
 // use reads the name of a filter or test, and notes it in uses.
