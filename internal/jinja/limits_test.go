@@ -52,7 +52,7 @@ func TestLimitsRefuse(t *testing.T) {
 		`{{ 1` + strings.Repeat("+1", 20000) + ` }}`:              "more than 10000 levels",
 
 		`{% set ns = namespace(g=[1]) %}{% for i in range(20000) %}{% set ns.g = ns.g|select %}{% endfor %}{{ ns.g|list }}`: "more than 10000 levels",
-		`{% set l = [1] * 99999 %}{% for i in l %}{% set copy = 'x' * 9999999 %}{% endfor %}`:                               "more than 512 MiB",
+		`{% set v = 'x' * 999999 %}{% for i in range(999) %}{% do v.strip() %}{% endfor %}`:                                 "more than 512 MiB",
 
 		`{{ 1|json_query("map(&map(@, [@]), [&map(@, [@])])") }}`: "more than 10000 levels",
 

@@ -52,6 +52,9 @@ func LoadDocument(data []byte) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
+	if countMarks(text) > MaxMarks {
+		return Document{}, &Error{Message: fmt.Sprintf("the document has more than %d items, commas and brackets", MaxMarks)}
+	}
 	root, err := parse(text)
 	if err != nil || root == nil {
 		return Document{}, err

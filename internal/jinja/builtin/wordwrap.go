@@ -21,6 +21,7 @@ func wordwrap(c py.Call) value.Value {
 	if w.width <= 0 {
 		py.Raise("invalid width %d (must be > 0)", w.width)
 	}
+	py.Times(len(c.SelfText()), py.ItemBytes) // each character may become a chunk
 	var separator value.Value = value.Str("\n")
 	if c.Args[2] != nil {
 		separator = value.Str(c.Str(2))
