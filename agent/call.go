@@ -52,14 +52,13 @@ func Call(ctx context.Context, configured *config.Minion, options Options, reque
 	if err := c.loadPillar(ctx); err != nil && !slices.Contains([]string{"event.send", "event.fire_master"}, request.Fun) {
 		return function.Result{}, err
 	}
-	job := value.NewDict().SetStr("fun", request.Fun).Set("arg", value.NewList(request.Arg...)).
-		SetStr("jid", wire.JobID(time.Now())).Set("pid", value.Int(os.Getpid())).SetStr("tgt", "salt-call")
+	job := value.NewDict().SetStr("fun", request.Fun).SetStr("jid", wire.JobID(time.Now())).Set("pid", value.Int(os.Getpid())).SetStr("tgt", "salt-call")
 	if request.Metadata != nil {
 		job.Set("metadata", request.Metadata)
 	}
 	result := modules.New(c).Run(ctx, job, request.Fun, request.Arg)
 	if c.local == nil && function.KindOf(result.Err) != function.Missing {
-		c.report(ctx, outbox.Echo(job).Update(fieldsOf(ctx, result)))
+		c.report(ctx, outbox.Echo(job).Set("fun_args", value.NewList(request.Arg...)).Update(fieldsOf(ctx, result)))
 	}
 	return result, nil
 }

@@ -75,7 +75,7 @@ func (a *Agent) nextDelivery(p *peer) (load *value.Dict, delivered func(), last 
 	}
 	message, waiting := a.box.Next(p.master.Name)
 	// A stopping minion has little time, and its returns matter more than its report.
-	if p.reported < a.reports && !(last && waiting) {
+	if p.reported < a.reports && (!last || !waiting) {
 		report := a.reportLocked(p)
 		load := eventRequest(report.Tag(), report.Data())
 		return load, locked(func() {

@@ -43,10 +43,18 @@ func (f *fleet) master(name, settings string) *master {
 // start launches the master, also after a kill, and returns once its events are being collected.
 func (m *master) start() *master {
 	m.t.Helper()
-	m.launch()
 	settings, err := config.LoadMaster(m.dir)
 	testfleet.Must(m.t, err)
 	m.client = client.New(settings)
+	// The workers of a stock master die a little after it.
+	m.eventually("the last run's bus to close", func() bool {
+		leftover, err := m.client.Subscribe(m.t.Context())
+		if err == nil {
+			_ = leftover.Close()
+		}
+		return err != nil
+	})
+	m.launch()
 	var subscription *event.Subscription
 	m.eventually(m.name+" to listen", func() bool {
 		if !m.running() {

@@ -157,7 +157,7 @@ func TestALocalNameResolvesByMulticast(t *testing.T) {
 	testfleet.Must(t, err)
 	socket, err := net.ListenUDP("udp4", group)
 	testfleet.Must(t, err)
-	responder, err := mdns.Server(ipv4.NewPacketConn(socket), nil, &mdns.Config{LocalNames: []string{"boss.local"}, LocalAddress: net.ParseIP(m.address), IncludeLoopback: true})
+	responder, err := mdns.NewServer(ipv4.NewPacketConn(socket), nil, mdns.WithLocalNames("boss.local"), mdns.WithLocalAddress(net.ParseIP(m.address)), mdns.WithIncludeLoopback(true))
 	testfleet.Must(t, err)
 	defer responder.Close()
 	f.minion("web1", "master_type: failover\n", "boss", "Boss.local")

@@ -121,7 +121,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 
 func (m *Master) listen(setting string, port *int) (net.Listener, error) {
 	network, host := "tcp", m.config.Interface
-	if ip, _ := netip.ParseAddr(host); ip.Is4() && !(m.config.IPv6 && ip.IsUnspecified()) {
+	if ip, _ := netip.ParseAddr(host); ip.Is4() && (!m.config.IPv6 || !ip.IsUnspecified()) {
 		network = "tcp4" // Go would otherwise take 0.0.0.0 to include IPv6
 	}
 	listener, err := net.Listen(network, net.JoinHostPort(host, strconv.Itoa(*port)))

@@ -62,7 +62,7 @@ func lookupMulticast(ctx context.Context, name string, withIPv6 bool) ([]netip.A
 	}
 	quiet := logging.NewDefaultLoggerFactory()
 	quiet.Writer = io.Discard
-	conn, err := mdns.Server(v4, v6, &mdns.Config{IncludeLoopback: true, LoggerFactory: quiet})
+	conn, err := mdns.NewServer(v4, v6, mdns.WithIncludeLoopback(true), mdns.WithLoggerFactory(quiet))
 	if err != nil {
 		return nil, fmt.Errorf("mDNS: %w", errors.Join(err4, err))
 	}

@@ -36,7 +36,7 @@ func (d *Dict) Len() int {
 // All yields keys and values in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < d.Len(); i++ {
+		for i := 0; i < d.Len(); i++ { //nolint:intrange // the length may change meanwhile
 			if !yield(d.entries[i].key, d.entries[i].value) {
 				return
 			}
