@@ -172,7 +172,7 @@ func TestScrollingPausesTheViewButNotTheCollection(t *testing.T) {
 
 func TestSelectionSticksToAMinion(t *testing.T) {
 	c := show(t, observed(source.Connected{}), 80, 24).fire("x", "b").fire("x", "c").keys("j").shows(`▸c `)
-	c.fire("x", "a").shows(`▸c `).keys("t").shows(`Timeline 4`, `▸c `).keys("e").shows(`1 of 3 /c`)
+	c.fire("x", "a").shows(`▸c `).keys("t").shows(`Timeline 5`, `▸c `).keys("e").shows(`1 of 3 /c`)
 }
 
 func TestFilter(t *testing.T) {
@@ -186,8 +186,8 @@ func TestFilter(t *testing.T) {
 
 func TestCommands(t *testing.T) {
 	c := show(t, replay(t, stock3008), 80, 24)
-	c.keys(":ti").shows(`:ti meline`).keys("tab enter").shows(`Timeline 4`)
-	c.keys(":ls enter").shows(`No command "ls"`).keys("1: up up enter").shows(`Timeline 4`)
+	c.keys(":ti").shows(`:ti meline`).keys("tab enter").shows(`Timeline 5`)
+	c.keys(":ls enter").shows(`No command "ls"`).keys("1: up up enter").shows(`Timeline 5`)
 	if c.keys(":q enter"); !c.quitting {
 		t.Error(":q did not quit")
 	}

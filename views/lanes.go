@@ -80,9 +80,10 @@ func masterLetter(column int) string {
 }
 
 // laneLegend explains the glyphs that are on the screen, the least obvious first.
-func laneLegend(drawn []line) line {
+func (s screen) laneLegend(drawn []line) line {
+	const besideLegend = 15 // corners and the position
 	text := join(drawn...).String()
-	var items []line
+	var legend line
 	for _, item := range []struct {
 		look         style
 		glyph, label string
@@ -90,11 +91,12 @@ func laneLegend(drawn []line) line {
 		{bad, "▆", "deaf"}, {bad, "▼", "lost"}, {warn, "◆", "failover"}, {good, "▲", "failback"}, {bad, "×", "down"},
 		{good, "═", "hot"}, {plain, "╌", "inferred"}, {dim, "▁", "stopped"}, {border, "·", "unknown"}, {plain, "━", "one master"},
 	} {
-		if strings.Contains(text, item.glyph) {
-			items = append(items, join(ink(item.look, item.glyph), ink(dim, " "+item.label)))
+		longer := spaced("  ", legend, join(ink(item.look, item.glyph), ink(dim, " "+item.label)))
+		if strings.Contains(text, item.glyph) && longer.width() <= s.Width-besideLegend {
+			legend = longer
 		}
 	}
-	return spaced("  ", items...)
+	return legend
 }
 
 func spanGlyph(span fleet.Span) (string, style) {

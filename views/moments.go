@@ -23,6 +23,9 @@ type shared struct {
 }
 
 func (g *shared) admits(m *fleet.Moment) bool {
+	if m.Certainty != fleet.Reported && !m.Earliest.IsZero() {
+		return false // an inference keeps its own evidence and time range
+	}
 	return g.Kind == m.Kind && g.Master == m.Master && g.From == m.From && g.Reason == m.Reason && g.Certainty == m.Certainty &&
 		m.Minion != "" && !slices.Contains(g.minions[:min(len(g.minions), namesShown)], m.Minion)
 }

@@ -64,8 +64,8 @@ func (s screen) timelinePage() page {
 	}
 	window := s.window()
 	return page{
-		name: "Timeline", total: len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
-		status: ink(dim, "last "+windowLabel(window)), empty: s.nothing(), legend: laneLegend,
+		name: "Timeline", total: min(1, len(s.Masters)) + len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
+		status: ink(dim, "last "+windowLabel(window)), empty: s.nothing(), legend: s.laneLegend,
 		key: func(row int) string {
 			if m := lanes[row].minion; m != nil {
 				return LaneKey(m)

@@ -72,7 +72,8 @@ func TestClasses(t *testing.T) {
 			if _, err := fmt.Sscan(line, &class, &first, &from, &second, &tag); err != nil {
 				t.Fatal(err)
 			}
-			e := source.NewEvent(event.Event{Tag: tag, Data: parse(t, line[strings.Index(line, "{"):])})
+			_, data, _ := strings.Cut(line, "{")
+			e := source.NewEvent(event.Event{Tag: tag, Data: parse(t, "{"+data)})
 			if got := classifier.Classify(from, seconds(second), e); got.Class != class || got.First != first {
 				t.Errorf("%s: got %s of %d for %s", name, got.Class, got.First, strings.TrimSpace(line))
 			}

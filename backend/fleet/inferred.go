@@ -36,12 +36,12 @@ func (s *Snapshot) staySpans(m *minion) []Span {
 	for n, cut := range cuts {
 		span := Span{From: cut, Condition: Unheard}
 		for i, st := range m.stays {
-			holds := !cut.Before(st.began) && (ends[i].IsZero() || cut.Before(ends[i]))
-			if holds {
+			switch {
+			case !cut.Before(st.began) && (ends[i].IsZero() || cut.Before(ends[i])):
 				span.Condition, span.Columns = Connected, append(span.Columns, st.source)
-			} else if cut.Equal(st.ended) && span.Condition == Unheard {
+			case cut.Equal(st.ended) && span.Condition == Unheard:
 				span.Condition = Gone
-			} else {
+			default:
 				continue
 			}
 			span.Certainty = max(span.Certainty, st.certainty())

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -56,7 +57,7 @@ func (o Observation) JSON() string {
 func parseLine(line *value.Dict) (Observation, error) {
 	at, timed := event.ParseTime(line.Str("time"))
 	if !timed || line.Str("source") == "" {
-		return Observation{}, errors.New("a record needs a time and a source")
+		return Observation{}, errors.New("a record needs an RFC 3339 time and a source")
 	}
 	fact, err := parseFact(line)
 	return Observation{Source: line.Str("source"), Time: at, Fact: fact}, err
@@ -69,7 +70,7 @@ func parseFact(line *value.Dict) (Fact, error) {
 		e.Dropped, e.Class = e.Dropped || line.Bool("dropped"), line.Str("class")
 		return e, nil
 	case line.Bool("gap"):
-		return Gap{Reason: line.Str("reason"), Down: line.Bool("down"), Missed: int(line.Int("missed"))}, nil
+		return Gap{Reason: cmp.Or(line.Str("reason"), "events may have been missed"), Down: line.Bool("down"), Missed: int(line.Int("missed"))}, nil
 	case line.Bool("connected"):
 		return Connected{}, nil
 	case line.Has("notice"):

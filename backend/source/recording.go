@@ -82,7 +82,7 @@ func (r *recording) records() past {
 		}
 		defer file.Close()
 		var last Observation
-		lines, unfinished := bufio.NewScanner(file), false
+		lines, begun, unfinished := bufio.NewScanner(file), false, false
 		lines.Buffer(nil, maxLineBytes)
 		lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 			unfinished = atEOF && !bytes.Contains(data, []byte("\n"))
@@ -94,11 +94,13 @@ func (r *recording) records() past {
 				o, err = Observation{last.Source, last.Time, Gap{Reason: "the recording ends in the middle of a record", Missed: 1}}, nil
 			}
 			switch {
-			case err != nil && last.Fact == nil && !errors.Is(err, errNewer):
+			case err != nil && !begun && !errors.Is(err, errNewer):
 				err = fmt.Errorf("%s is not a recording (line %d: %w); for a master, give its config folder", r.path, number, err)
 			case err != nil:
 				err = fmt.Errorf("%s, line %d: %w", r.path, number, err)
-			case o.Fact == nil:
+			}
+			begun = begun || o.Fact != nil || bytes.Contains(lines.Bytes(), []byte(versionKey))
+			if err == nil && o.Fact == nil {
 				continue
 			}
 			if last = o; !yield(o, err) || err != nil {
