@@ -238,7 +238,7 @@ func (d *director) editing() scene {
 		outcome: func(snapshot *fleet.Snapshot, began time.Time) outcome {
 			m := snapshot.Minion(minion.id)
 			newest := len(m.Generations) - 1
-			if newest < 1 || m.Generations[newest].Time.Before(began) || m.Report.Pillar.Digest != m.Generations[newest].Digest {
+			if newest < 1 || m.Report == nil || m.Generations[newest].Time.Before(began) || m.Report.Pillar.Digest != m.Generations[newest].Digest {
 				return outcome{}
 			}
 			previous, _ := m.Before(newest)
