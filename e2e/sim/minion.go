@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"time"
 
@@ -166,6 +167,10 @@ func (p *process) changed(effect failover.Effect) {
 		if effect.Master == 0 && (t.From == event.LinkUp || t.From == event.LinkProbing) {
 			p.flaps++
 		}
+	}
+	if t.To == event.LinkStandby && t.From == event.LinkUp &&
+		slices.ContainsFunc(p.box.Running(), func(job outbox.Job) bool { return job.Master == t.Master }) {
+		p.violate("left early: %s leaves %s, whose job is running", p.name, t.Master)
 	}
 	p.box.SetRole(t.Master, role)
 }
