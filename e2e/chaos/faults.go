@@ -100,6 +100,7 @@ func (r *route) faults() []fault {
 		{"frozen links", r.name, r.freeze, heal},
 		{"frozen publish channels", r.name, r.publish.FreezeEstablished, heal},
 		{"frozen request channels", r.name, r.requests.FreezeEstablished, heal},
+		// This one waits for a reply, so on an idle link it can strike after its time.
 		{"lost replies", r.name, func() { r.requests.SwallowNextReply() }, heal},
 	}
 }
