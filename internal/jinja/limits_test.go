@@ -14,8 +14,8 @@ import (
 // These prefixes make values that are cheap to hold, but endless or huge to walk.
 const (
 	cyclic   = `{% set v = [] %}{% do v.append(v) %}{% set w = [] %}{% do w.append(w) %}`
-	doubling = `{% set ns = namespace(v=['x' * 50000]) %}{% for i in range(60) %}{% set ns.v = [ns.v, ns.v] %}{% endfor %}{% set v = ns.v %}`
-	deep     = `{% set ns = namespace(v=()) %}{% for i in range(1000) %}{% set ns.v = (ns.v,) %}{% endfor %}{% set v = ns.v %}`
+	doubling = `{% set ns = namespace(v=['x' * 50000]) %}{% for i in range(60) %}{% set ns.v = [ns.v, ns.v] %}{% endfor %}{% set v, ns = ns.v, none %}`
+	deep     = `{% set ns = namespace(v=()) %}{% for i in range(1000) %}{% set ns.v = (ns.v,) %}{% endfor %}{% set v, ns = ns.v, none %}`
 	large    = `{% set v = 'x' * 10000 %}`
 )
 

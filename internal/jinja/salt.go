@@ -94,13 +94,21 @@ func (f saltFunction) export(v value.Value, mayBeDefault bool) value.Value {
 // compiles share. What came from the arguments stays as it is: formulas count
 // on grains.filter_by and defaults.merge returning the very map they were given.
 func owned(result value.Value, args py.Args) value.Value {
-	if _, isSequence := value.AsItems(result); !isSequence && value.TypeName(result) != "dict" {
+	if !holdsValues(result) {
 		return result
 	}
 	given := containers{}
 	given.keep(value.Tuple(args.Positional))
 	given.keep(args.Named)
 	return given.copyOf(result)
+}
+
+func holdsValues(v value.Value) bool {
+	switch v.(type) {
+	case *value.Dict, *value.List, value.Tuple:
+		return true
+	}
+	return false
 }
 
 // containers is a set of lists and maps that a copy shares with its source.
@@ -140,7 +148,9 @@ func (c containers) copyOf(v value.Value) value.Value {
 		if !c[v] {
 			copied := v.Copy()
 			for key, item := range v.All() {
-				copied.SetKey(key, c.copyOf(item))
+				if holdsValues(item) {
+					copied.SetKey(key, c.copyOf(item))
+				}
 			}
 			return copied
 		}

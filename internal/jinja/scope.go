@@ -11,7 +11,7 @@ type scope struct {
 	variables []variable
 	parent    *scope
 	instance  *instance
-	firstFew  [4]variable // spares most scopes a second allocation
+	firstFew  [3]variable // spares most scopes a second allocation
 }
 
 type variable struct {

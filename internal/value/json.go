@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -57,6 +58,7 @@ func EncodeJSON(v Value, options JSONOptions) (string, error) {
 		w.ItemSeparator = cmp.Or(w.ItemSeparator, ",")
 	}
 	w.ItemSeparator = cmp.Or(w.ItemSeparator, ", ")
+	w.out.Grow(64)
 	if err := w.write(v); err != nil {
 		return "", err
 	}
@@ -102,11 +104,15 @@ func (w *jsonWriter) write(v Value) error {
 }
 
 func jsonScalar(v Value) string {
+	switch v := v.(type) {
+	case Int:
+		return strconv.FormatInt(int64(v), 10)
+	case Bool:
+		return strconv.FormatBool(bool(v))
+	}
 	switch text := Repr(v); text {
 	case "None":
 		return "null"
-	case "True", "False":
-		return strings.ToLower(text)
 	case "nan":
 		return "NaN"
 	case "inf", "-inf":

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"slices"
 	"strings"
 
 	"brine/internal/jinja/py"
@@ -17,7 +18,7 @@ func defineSorting(t py.Table) {
 			py.Raise(`You can only sort by either "key" or "value"`)
 		}
 		items := c.Items(py.View{Of: c.NeedDict(c.Self), Part: "items"})
-		c.Sort(items, folding(c, getter(c, position, nil), c.Bool(0)), c.Bool(2))
+		c.Sort(items, folding(c.Machine, getter(c, position, nil), c.Bool(0)), c.Bool(2))
 		return value.NewList(items...)
 	})
 	t.Def("groupby", "attribute, default=None, case_sensitive=False", groupBy)
@@ -32,12 +33,12 @@ func defineSorting(t py.Table) {
 }
 
 // folding makes a sort key ignore case, unless exact is set.
-func folding(c py.Call, key func(value.Value) value.Value, exact bool) func(value.Value) value.Value {
+func folding(m *py.Machine, key func(value.Value) value.Value, exact bool) func(value.Value) value.Value {
 	return func(item value.Value) value.Value {
 		item = key(item)
 		if text, ok := py.AsText(item); ok && !exact {
 			if lower := py.Lower(text); lower != text {
-				return c.Made(value.Str(lower))
+				return m.Made(value.Str(lower))
 			}
 		}
 		return item
@@ -54,9 +55,13 @@ func sortItems(c py.Call) value.Value {
 	}
 	keys := make([]func(value.Value) value.Value, len(attributes))
 	for i, attribute := range attributes {
-		keys[i] = folding(c, getter(c, attribute, nil), c.Bool(1))
+		keys[i] = folding(c.Machine, getter(c, attribute, nil), c.Bool(1))
 	}
 	items := c.Items(c.Self)
+	if c.Args[2] == nil && !slices.ContainsFunc(items, func(v value.Value) bool { return !isText(v) }) {
+		c.Sort(items, keys[0], c.Bool(0))
+		return value.NewList(items...)
+	}
 	// As in Jinja2 the key is a sequence, so equal items need not have an order.
 	c.Sort(items, func(item value.Value) value.Value {
 		parts := make(value.Tuple, len(keys))
@@ -70,7 +75,7 @@ func sortItems(c py.Call) value.Value {
 
 func groupBy(c py.Call) value.Value {
 	shown := getter(c, c.Args[0], c.Args[1])
-	key, items := folding(c, shown, c.Bool(2)), c.Items(c.Self)
+	key, items := folding(c.Machine, shown, c.Bool(2)), c.Items(c.Self)
 	c.Sort(items, key, false)
 	var groups []value.Value
 	var group *py.Group
