@@ -38,6 +38,8 @@ func Call(ctx context.Context, configured *config.Minion, options Options, reque
 		return function.Result{}, err
 	}
 	c := &caller{minion: shared, ctx: ctx, callEpoch: newEpoch()}
+	// An event can wait in the outbox, so it needs no master now.
+	canWait := request.Fun == "event.send" || request.Fun == "event.fire_master"
 	if request.Local || configured.FileClient == "local" {
 		c.tree = files.New(configured.Sources, options.Log, time.Now)
 		c.local = pillar.New(configured.Sources, pillar.Options{Log: options.Log, Files: c.tree})
@@ -45,11 +47,14 @@ func Call(ctx context.Context, configured *config.Minion, options Options, reque
 		if err := shared.prepareLinks(); err != nil {
 			return function.Result{}, err
 		}
-		c.links = c.connect(ctx)
+		tries := configured.MasterTries
+		if canWait {
+			tries = 1
+		}
+		c.links = c.connect(ctx, tries)
 		defer c.links.close()
 	}
-	// An event can wait in the outbox, so it needs no master now.
-	if err := c.loadPillar(ctx); err != nil && !slices.Contains([]string{"event.send", "event.fire_master"}, request.Fun) {
+	if err := c.loadPillar(ctx, false); err != nil && !canWait {
 		return function.Result{}, err
 	}
 	job := value.NewDict().SetStr("fun", request.Fun).SetStr("jid", wire.JobID(time.Now())).Set("pid", value.Int(os.Getpid())).SetStr("tgt", "salt-call")
@@ -93,8 +98,8 @@ func (c *caller) report(ctx context.Context, fields *value.Dict) {
 	}
 }
 
-func (c *caller) loadPillar(ctx context.Context) (err error) {
-	if c.pillar, err = c.CompilePillar(ctx, "", "", nil); err != nil {
+func (c *caller) loadPillar(ctx context.Context, cleanCache bool) (err error) {
+	if c.pillar, err = c.compile(ctx, c.pillarRequest("", "", nil).Set(cleanCacheField, value.Bool(cleanCache))); err != nil {
 		c.pillar = value.NewDict()
 	} else if problem := renderErrorOf(c.pillar); problem != nil {
 		c.Log().Error(problem.Error())
@@ -105,10 +110,13 @@ func (c *caller) loadPillar(ctx context.Context) (err error) {
 func (c *caller) Pillar() *value.Dict { return c.pillar }
 
 func (c *caller) CompilePillar(ctx context.Context, saltenv, pillarenv string, override *value.Dict) (*value.Dict, error) {
-	request := c.pillarRequest(saltenv, pillarenv, override)
+	return c.compile(ctx, c.pillarRequest(saltenv, pillarenv, override))
+}
+
+func (c *caller) compile(ctx context.Context, request *value.Dict) (*value.Dict, error) {
 	if c.local != nil {
 		return c.local.Compile(ctx, pillar.Request{
-			ID: c.config.ID, Grains: c.Grains(), Saltenv: request.Str("saltenv"), Pillarenv: request.Str("pillarenv"), Override: override,
+			ID: c.config.ID, Grains: c.Grains(), Saltenv: request.Str("saltenv"), Pillarenv: request.Str("pillarenv"), Override: request.Dict("pillar_override"),
 		}).Data, ctx.Err()
 	}
 	l, err := c.links.first()
@@ -127,7 +135,7 @@ func (c *caller) tellDaemon(ctx context.Context, operation string) error {
 }
 
 func (c *caller) RefreshPillar(ctx context.Context) error {
-	if err := c.loadPillar(ctx); err != nil {
+	if err := c.loadPillar(ctx, true); err != nil {
 		return err
 	}
 	return cmp.Or(c.tellDaemon(ctx, opRefreshPillar), renderErrorOf(c.pillar))

@@ -36,7 +36,7 @@ type callAttempt struct {
 	err    error
 }
 
-func (c *caller) connect(ctx context.Context) *callLinks {
+func (c *caller) connect(ctx context.Context, tries int) *callLinks {
 	masters := c.masters()
 	if c.failsOver() {
 		// Whichever master the daemon holds is the one that its operator works with.
@@ -47,7 +47,6 @@ func (c *caller) connect(ctx context.Context) *callLinks {
 	}
 	for try := 1; ; try++ {
 		links := c.dial(ctx, masters)
-		tries := c.config.MasterTries
 		if _, err := links.first(); err == nil || tries >= 0 && try >= tries || !pause(ctx, callHeadStart) {
 			return links
 		}

@@ -25,7 +25,11 @@ func (a *Agent) takeJob(p *peer, l *link.Link, job *value.Dict) {
 		return
 	}
 	if matcher.NeedsPillar() {
-		a.awaitPillar(l.Context())
+		// Against an empty pillar, "not I@role:db" would match the database.
+		if err := a.awaitPillar(l.Context(), true); err != nil {
+			a.Log().Warn("passed over a job that targets by pillar", "jid", job.Get("jid"), "error", err)
+			return
+		}
 	}
 	jid := value.Text(job.Get("jid"))
 	if !matcher.Match(target.Minion{ID: a.config.ID, Grains: a.Grains(), Pillar: a.Pillar()}) || !job.Bool("jid") {
@@ -41,11 +45,12 @@ func (a *Agent) takeJob(p *peer, l *link.Link, job *value.Dict) {
 }
 
 // awaitPillar holds a job that comes before the first pillar.
-func (a *Agent) awaitPillar(ctx context.Context) {
+func (a *Agent) awaitPillar(ctx context.Context, mustBeGood bool) error {
 	select {
 	case <-a.pillar.asked:
 	case <-ctx.Done():
 	}
+	return a.pillar.missing(mustBeGood)
 }
 
 func (a *Agent) runJob(ctx context.Context, job *value.Dict) *value.Dict {
@@ -60,7 +65,9 @@ func (a *Agent) runJob(ctx context.Context, job *value.Dict) *value.Dict {
 		}
 	}
 	if !answersWithoutPillar(job) {
-		a.awaitPillar(ctx)
+		if err := a.awaitPillar(ctx, false); err != nil {
+			return outbox.Failure(fmt.Sprintf("the job was not run, because %v", err))
+		}
 	}
 	outcome := outcomeOf(ctx, a.modules, job)
 	if returner := job.Str("ret"); returner != "" {

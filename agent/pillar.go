@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -13,16 +15,20 @@ import (
 	"brine/internal/wire"
 )
 
+const cleanCacheField = "clean_cache"
+
 // heldPillar is the one pillar in memory.
 type heldPillar struct {
 	asked     chan struct{} // closed once a master has first answered, well or badly
 	markAsked func()
 
-	mu      sync.Mutex
-	data    *value.Dict
-	state   event.PillarStatus
-	tickets int64 // so that a slow, older answer does not replace a newer one
-	settled int64
+	mu       sync.Mutex
+	data     *value.Dict
+	state    event.PillarStatus
+	tickets  int64 // so that a slow, older answer does not replace a newer one
+	settled  int64 // the newest ticket with any outcome
+	good     int64 // and with a good pillar
+	received bool  // some master has sent a pillar, good or not
 }
 
 func newHeldPillar() *heldPillar {
@@ -58,20 +64,32 @@ func (h *heldPillar) settle(ticket int64, master string, got wire.Pillar, failur
 	defer h.markAsked()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if ticket < h.settled {
-		return false
-	}
 	before := h.state
-	if failure == nil {
-		h.data, h.state = got.Data, event.PillarStatus{Digest: value.Digest(got.Data), Master: master, Time: time.Now(), Revision: got.Revision}
-	} else {
+	switch {
+	case failure == nil && ticket > h.good:
+		h.data, h.good = got.Data, ticket
+		h.state = event.PillarStatus{Digest: value.Digest(got.Data), Master: master, Time: time.Now(), Revision: got.Revision}
+		if ticket < h.settled { // a later request has failed, and that stands
+			h.state.Stale, h.state.Error = before.Stale, before.Error
+		}
+	case failure != nil && ticket > h.settled:
 		h.state.Stale, h.state.Error = true, failure.Error()
-		if h.state.Digest == "" && got.Data != nil {
+		if h.good == 0 && got.Data != nil {
 			h.data = got.Data
 		}
 	}
-	h.settled = ticket
+	h.settled, h.received = max(h.settled, ticket), h.received || got.Data != nil
 	return h.state.Digest != before.Digest || h.state.Error != before.Error
+}
+
+// missing says why there is no pillar to work with. Only a good one will do for matching targets.
+func (h *heldPillar) missing(mustBeGood bool) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.good > 0 || h.received && !mustBeGood {
+		return nil
+	}
+	return fmt.Errorf("the minion has no pillar yet: %s", cmp.Or(h.state.Error, "no master has answered"))
 }
 
 // renderError is a pillar that came with _errors.
@@ -96,7 +114,7 @@ func (a *Agent) keepPillar(p *peer, l *link.Link) {
 		case <-ctx.Done():
 			return
 		}
-		err := a.refreshFrom(ctx, p, l)
+		err := a.refreshFrom(ctx, p, l, false)
 		if _, answered := errors.AsType[renderError](err); err == nil || answered {
 			retry = firstRetry
 		} else if pause(ctx, retry) {
@@ -106,9 +124,10 @@ func (a *Agent) keepPillar(p *peer, l *link.Link) {
 	}
 }
 
-func (a *Agent) refreshFrom(ctx context.Context, p *peer, l *link.Link) error {
+// refreshFrom asks for the pillar to hold. With cleanCache, a stock master's pillar_cache is passed by.
+func (a *Agent) refreshFrom(ctx context.Context, p *peer, l *link.Link, cleanCache bool) error {
 	ticket := a.pillar.ticket()
-	got, err := l.Pillar(ctx, a.pillarRequest("", "", nil).Set(wire.HoldField, value.Bool(true)))
+	got, err := l.Pillar(ctx, a.pillarRequest("", "", nil).Set(wire.HoldField, value.Bool(true)).Set(cleanCacheField, value.Bool(cleanCache)))
 	if err != nil && (ctx.Err() != nil || l.Err() != nil) {
 		return err // this says nothing of the pillar, and the next link asks again
 	}
@@ -137,7 +156,7 @@ func (a *Agent) RefreshPillar(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.refreshFrom(ctx, p, l)
+	return a.refreshFrom(ctx, p, l, true)
 }
 
 // CompilePillar implements modules.Host.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"brine/internal/testfleet"
@@ -65,4 +66,19 @@ func TestSaltsOwnCommandsDriveABrineMaster(t *testing.T) {
 	m.command("salt-key", "-y", "-d", "web1")
 	m.await("salt/key")
 	m.await("key")
+}
+
+func TestADaemonOutlivesItsTerminalAndFollowsItsLogFile(t *testing.T) {
+	f := newFleet(t)
+	m := f.master("m1", "")
+	web := f.newMinion("web1", "log_file: "+f.dir+"/web1/minion.log\n", m.address)
+	web.bin = filepath.Dir(f.write("bin/salt-minion", "#!/bin/bash\nexec nohup "+brineBin+"/salt-minion \"$@\" 2> >(exit)\n"))
+	testfleet.Must(t, os.Chmod(filepath.Join(web.bin, "salt-minion"), 0o700))
+	web.launch()
+	m.reach("web1")
+	web.signal(syscall.SIGHUP)
+	f.rename("web1/minion.log", "web1/minion.log.1")
+	m.kill()
+	m.start().reach("web1")
+	testfleet.ExpectText(t, "the new log file", strings.Join(f.lines("web1/minion.log"), " "), "link down")
 }

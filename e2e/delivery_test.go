@@ -102,7 +102,7 @@ func TestACallsEventArrivesWithOrWithoutDaemonOrMaster(t *testing.T) {
 	f := newFleet(t)
 	first, second := f.master("m1", ""), f.master("m2", "")
 	via1, via2 := f.route(first), f.route(second)
-	web := f.newMinion("web1", "", via1.address, via2.address)
+	web := f.newMinion("web1", "master_tries: -1\n", via1.address, via2.address)
 	web.call("event.send", "no/daemon")
 	first.await("no/daemon")
 	second.await("no/daemon")

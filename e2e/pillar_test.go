@@ -53,3 +53,29 @@ func TestACallRefreshesTheDaemonsGrainsAndPillar(t *testing.T) {
 		expect(t, "a target on both", m.json("salt", "-C", "G@role:db and I@port:5432", "test.ping"), "{'web1': True}")
 	})
 }
+
+func TestAMinionWithoutAGoodPillarMatchesNoPillarTarget(t *testing.T) {
+	f := newFleet(t)
+	f.write("pillar/top.sls", "base: {'*': [role]}\n")
+	f.write("pillar/role.sls", "role: {{ broken }}\n")
+	m := f.master("m1", "")
+	web := f.minion("db1", "", m.address)
+	m.await("salt/minion/db1/start")
+	m.command("salt", "--async", "-C", "not I@role:db", "cmd.run", "echo ran > "+f.dir+"/ran")
+	m.reach("db1")
+	testfleet.ExpectText(t, "its log", web.log(), "passed over a job that targets by pillar")
+	testfleet.Expect(t, "the command's work", f.lines("ran"), "[]")
+}
+
+func TestARefreshPassesAStockMastersPillarCache(t *testing.T) {
+	f := newFleet(t)
+	f.masterBin = saltBin(t)
+	f.write("pillar/top.sls", "base: {'*': [app]}\n")
+	f.write("pillar/app.sls", "version: 1\n")
+	m := f.master("m1", "pillar_cache: true\n")
+	f.minion("web1", "", m.address)
+	m.await("salt/minion/web1/start")
+	f.write("pillar/app.sls", "version: 2\n")
+	m.ask("web1", "saltutil.refresh_pillar")
+	expect(t, "pillar.get", m.ask("web1", "pillar.get", "version"), "2")
+}

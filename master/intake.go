@@ -3,6 +3,7 @@ package master
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"brine/internal/event"
@@ -20,6 +21,9 @@ const (
 // takeReturn stores a job's return under the signed-in minion, whatever the load claims.
 func (m *Master) takeReturn(id string, load *value.Dict) (value.Value, error) {
 	jid, now := load.Str("jid"), time.Now()
+	if strings.HasPrefix(jid, summonsPrefix) {
+		return nil, nil
+	}
 	if !wire.ValidJobID(jid) || !load.Has("return") {
 		return m.refuse(id, fmt.Errorf("a return needs a result and a job id, which %q is not", clip(jid)))
 	}
@@ -92,6 +96,15 @@ func (m *Master) refuse(id string, why error) (value.Value, error) {
 	return value.Bool(false), nil
 }
 
+// postpone answers a message that should be sent again. A stock minion can be told only that its request failed.
+func (m *Master) postpone(id string, load *value.Dict, why error) (value.Value, error) {
+	m.noise.Warn("did not acknowledge a message", "minion", id, "error", why)
+	if load.Has(event.OriginKey) {
+		return value.NewDict().SetStr(wire.RetryField, why.Error()), nil
+	}
+	return nil, why
+}
+
 // take stores a request's events, with whatever also adds, announces them, and only
 // then acknowledges. A repeat is shown as a duplicate and has no other effect.
 func (m *Master) take(id string, load *value.Dict, events []event.Event, also func(*store.Tx) error) (value.Value, error) {
@@ -104,6 +117,9 @@ func (m *Master) take(id string, load *value.Dict, events []event.Event, also fu
 		if prepared[i], err = m.prepare(e); err != nil {
 			return m.refuse(id, err)
 		}
+	}
+	if m.stopping.Load() {
+		return m.postpone(id, load, errors.New("the master is stopping"))
 	}
 	var repeat bool
 	stored := make(chan error, 1)
@@ -128,11 +144,7 @@ func (m *Master) take(id string, load *value.Dict, events []event.Event, also fu
 		stored <- err
 	})
 	if err := <-stored; err != nil {
-		m.noise.Warn("did not acknowledge a message", "minion", id, "error", err)
-		if load.Has(event.OriginKey) {
-			return value.NewDict().SetStr(wire.RetryField, err.Error()), nil
-		}
-		return nil, err
+		return m.postpone(id, load, err)
 	}
 	for i := 0; repeat && i < len(prepared); i++ {
 		m.fire(event.DuplicateTag, event.WrapDuplicate(prepared[i].Event))

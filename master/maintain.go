@@ -2,6 +2,8 @@ package master
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"brine/internal/pki"
@@ -34,6 +36,7 @@ func (m *Master) maintain() {
 	m.every(maintainEvery, func(now time.Time) {
 		m.guardKeys(now)
 		m.noise.tick(now)
+		m.summonQuietMinions(now)
 		for _, id := range m.presence.expire(now) {
 			m.firePresence(id, false)
 		}
@@ -56,14 +59,30 @@ func (m *Master) guardKeys(now time.Time) {
 		m.log.Info("rotated the shared key")
 		m.fire("key", value.NewDict().Set("rotate_aes_key", value.Bool(true)))
 	}
-	for _, id := range removed {
-		if m.keyring.lookup(id) != nil {
-			continue // a new key has signed in under this id already
-		}
-		m.freshness.forget(id)
-		if err := m.store.Write(func(tx *store.Tx) error { return tx.ForgetMinion(id) }); err != nil {
-			m.log.Error("cannot forget a removed minion's data", "minion", id, "error", err)
-		}
+	if len(removed) > 0 {
+		m.forgetRemovedMinions()
+	}
+}
+
+// forgetRemovedMinions deletes the grains and pillar of ids that have no accepted key.
+func (m *Master) forgetRemovedMinions() {
+	if m.config.Opts.Bool("preserve_minion_cache") {
+		return
+	}
+	known, err := m.store.MinionTimes(m.ctx)
+	accepted, listErr := pki.List(m.config.PKIDir, pki.Accepted)
+	gone := without(slices.Collect(maps.Keys(known)), accepted)
+	if err = errors.Join(err, listErr); err == nil && len(gone) > 0 {
+		err = m.store.Write(func(tx *store.Tx) (err error) {
+			for _, id := range gone {
+				m.freshness.forget(id)
+				err = errors.Join(err, tx.ForgetMinion(id))
+			}
+			return err
+		})
+	}
+	if err != nil && m.ctx.Err() == nil {
+		m.log.Error("cannot forget the data of removed minions", "error", err)
 	}
 }
 
@@ -84,6 +103,7 @@ func (m *Master) revokeKey(id string) (value.Value, error) {
 func (m *Master) prune() {
 	keep := store.Retention{MaxAge: m.config.Brine.HistoryMaxAge, MaxEvents: int64(m.config.Brine.HistoryMaxEvents), JobAge: m.config.KeepJobs}
 	m.every(pruneEvery, func(now time.Time) {
+		m.forgetRemovedMinions()
 		err := m.store.Prune(m.ctx, now, keep)
 		if keep.JobAge > 0 {
 			err = errors.Join(err, pruneJobCache(m.config.CacheDir, now.Add(-keep.JobAge)))

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"brine/internal/accept"
@@ -61,6 +62,7 @@ type Master struct {
 	ctx                    context.Context
 	tasks                  sync.WaitGroup
 	stop                   func()
+	stopping               atomic.Bool
 }
 
 // Start returns once the master serves. It runs until Stop. A port of 0 is any free one.
@@ -103,6 +105,9 @@ func (m *Master) open(ctx context.Context) (err error) {
 		return err
 	}
 	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
+		return err
+	}
+	if err := m.importStockCache(ctx); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
@@ -149,6 +154,8 @@ func (m *Master) serve(parent context.Context) {
 	m.tasks.Go(m.prune)
 	m.tasks.Go(func() { m.reactor.Run(m.ctx) })
 	m.stop = sync.OnceFunc(func() {
+		// What is acknowledged from now on might get no reaction.
+		m.stopping.Store(true)
 		m.reactor.Drain()
 		stopServing()
 		m.tasks.Wait()

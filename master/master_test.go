@@ -1,13 +1,18 @@
 package master
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"brine/internal/atomicfile"
@@ -61,7 +66,7 @@ func TestRotationOnRequest(t *testing.T) {
 	b := newBench(t, "")
 	v := b.minion("web1")
 	before := v.session
-	must(t, keys.RequestRotation(b.config.CacheDir, b.config.ID))
+	must(t, keys.RequestRotation(b.config.CacheDir, b.config.ID, b.config.User))
 	b.next("key")
 	must(t, v.signIn(wire.Trust{}))
 	expect(t, "same shared key, same session", []bool{v.session.Shared.Equal(before.Shared), v.session.Key.Equal(before.Key)}, "[false true]")
@@ -260,4 +265,68 @@ func TestAStockClientFindsItsJobOnDisk(t *testing.T) {
 	must(t, pruneJobCache(b.config.CacheDir, time.Now().Add(time.Hour)))
 	_, err = os.Stat(file)
 	expectError(t, "after its time", err, os.ErrNotExist)
+}
+
+func TestAStockMastersCacheIsTakenOverAndRemovedMinionsAreForgotten(t *testing.T) {
+	b := newBench(t, "")
+	b.Stop()
+	for name, text := range map[string]string{
+		"minions/old/data.p": "{grains: {role: web}, pillar: {dc: ams}}", "grains/new.p": "role: web", "pillar/new.p": "dc: ams", "grains/unaccepted.p": "role: web",
+	} {
+		packed, _ := value.Pack(dict(t, text))
+		b.write("cache/"+name, string(packed))
+	}
+	b.write("pki/minions/old", "key")
+	b.write("pki/minions/new", "key")
+	b.start()
+	published, err := b.client.Publish(t.Context(), client.Job{TargetType: "compound", Target: value.Str("G@role:web and I@dc:ams"), Fun: value.Str("test.ping")})
+	must(t, err)
+	expect(t, "minions", published.Minions, "[new old]")
+
+	must(t, os.Remove(filepath.Join(b.dir, "pki/minions/old")))
+	b.forgetRemovedMinions()
+	known, err := b.store.MinionTimes(t.Context())
+	must(t, err)
+	expect(t, "known", slices.Collect(maps.Keys(known)), "[new]")
+}
+
+func TestAQuietStockMinionIsAskedWhetherItIsThere(t *testing.T) {
+	b := newBench(t, "")
+	conn, err := zmtp.Open(b.dial(b.PublishAddress()), zmtp.Options{Role: zmtp.Subscribe})
+	must(t, err)
+	must(t, conn.Send(wire.Subscription("")))
+	lastFrame(t, conn)
+	v := b.minion("web1")
+	job := v.nextJob(conn)
+	expect(t, "its target", job.Get("tgt"), "['web1']")
+	v.request("{cmd: _return, return: true, jid: " + job.Str("jid") + "}")
+	expect(t, "connected", b.next("brine/presence/web1").Data.Get("connected"), "True")
+	expect(t, "returns on the bus", len(b.drain("salt/job/*")), "0")
+}
+
+// In virtual time, three times as many minions as can get in before they hang up all try at once, and keep trying.
+func TestASignInStormDrains(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const perSecond, minions, patience, replyTakes = 20, 300, 5 * time.Second, 500 * time.Millisecond
+		door, began := newTurnstile(perSecond), time.Now()
+		var fleet sync.WaitGroup
+		for i := range minions {
+			fleet.Go(func() {
+				time.Sleep(time.Duration(i) * 10 * time.Millisecond)
+				for answered := false; !answered && time.Since(began) < time.Hour; {
+					ctx, hangUp := context.WithCancel(t.Context())
+					timer := time.AfterFunc(patience, hangUp)
+					if door.pass(ctx, fmt.Sprint(i)) == nil {
+						time.Sleep(replyTakes)
+					}
+					answered = timer.Stop()
+					hangUp()
+				}
+			})
+		}
+		fleet.Wait()
+		if took := time.Since(began); took < 14*time.Second || took > 20*time.Second {
+			t.Errorf("took %v, where the rate allows 15 s", took)
+		}
+	})
 }

@@ -9,19 +9,26 @@ import (
 	"brine/internal/value"
 )
 
-// A minion that only redials is not reported lost.
-const presenceGrace = time.Second
+const (
+	// A minion that only redials is not reported lost.
+	presenceGrace = time.Second
+	// A minion that has signed in and made no request for this long is asked for one.
+	summonAfter = 2 * time.Second
+	// The job ids of such summons start with this. Their returns are not shown.
+	summonsPrefix = "brine-presence-"
+)
 
 // presence knows which minions have a live connection on which they proved who they are.
 type presence struct {
 	mu          sync.Mutex
 	connections map[string]int
 	left        map[string]time.Time // at 0 connections, but within the grace
+	expected    map[string]time.Time // signed in, but not yet present
 	reported    []string             // in the last salt/presence/present
 }
 
 func newPresence() *presence {
-	return &presence{connections: map[string]int{}, left: map[string]time.Time{}}
+	return &presence{connections: map[string]int{}, left: map[string]time.Time{}, expected: map[string]time.Time{}}
 }
 
 // enter counts a connection and reports whether the minion was absent.
@@ -59,6 +66,26 @@ func (p *presence) expire(now time.Time) (lost []string) {
 	return lost
 }
 
+func (p *presence) expect(id string, now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.expected[id] = now
+}
+
+// overdue returns, once, the minions that signed in a while ago and are still not present.
+func (p *presence) overdue(now time.Time) (ids []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for id, since := range p.expected {
+		if now.Sub(since) >= summonAfter {
+			if delete(p.expected, id); p.connections[id] == 0 {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
 func (p *presence) countBesides(id string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -87,6 +114,15 @@ func without(all, sorted []string) []string {
 func (m *Master) arrive(id string) {
 	if m.presence.enter(id) {
 		m.firePresence(id, true)
+	}
+}
+
+// summonQuietMinions pings the stock minions that signed in after a restart of the master and then said nothing.
+func (m *Master) summonQuietMinions(now time.Time) {
+	if ids := m.presence.overdue(now); len(ids) > 0 {
+		if err := m.publisher.summon(summonsPrefix+m.jobIDs.next(now), ids); err != nil {
+			m.log.Error("cannot ask minions whether they are present", "error", err)
+		}
 	}
 }
 

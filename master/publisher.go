@@ -101,14 +101,30 @@ func (p *publisher) subscribe(s *subscriber, frames [][]byte) error {
 // until a job fails to decrypt, so this has it sign in before a real one comes.
 func (p *publisher) wake(s *subscriber) (err error) {
 	if p.wakeUp == nil {
-		job := value.NewDict().SetStr("fun", "test.ping").Set("arg", value.NewList()).Set("tgt", value.NewList()).
-			SetStr("tgt_type", "list").SetStr("jid", "").SetStr("ret", "")
-		if p.wakeUp, err = p.seal(job); err != nil {
+		if p.wakeUp, err = p.seal(pingJob("", nil)); err != nil {
 			return err
 		}
 	}
 	p.offer(s, wire.BroadcastTopic, p.wakeUp)
 	return nil
+}
+
+func pingJob(jid string, minions []string) *value.Dict {
+	return value.NewDict().SetStr("fun", "test.ping").Set("arg", value.NewList()).Set("tgt", value.FromStrings(minions)).
+		SetStr("tgt_type", "list").SetStr("jid", jid).SetStr("ret", "")
+}
+
+// summon pings stock minions. A brine minion always speaks first.
+func (p *publisher) summon(jid string, minions []string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	frame, err := p.seal(pingJob(jid, minions))
+	for s := range p.subscribers {
+		if err == nil && s.woken {
+			p.offer(s, wire.BroadcastTopic, frame)
+		}
+	}
+	return err
 }
 
 func (p *publisher) remove(s *subscriber) {

@@ -1,12 +1,14 @@
 package master
 
 import (
+	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,23 +38,37 @@ func isLocal(remote, local net.Addr) bool {
 func (m *Master) serveRequests(socket net.Conn) {
 	from := &peer{address: socket.RemoteAddr().String(), local: isLocal(socket.RemoteAddr(), socket.LocalAddr())}
 	conn, err := zmtp.Open(socket, zmtp.Options{Role: zmtp.Router, Heartbeat: peerHeartbeat(), Budget: m.budget})
-	// Answers are worked out beside the reading, which keeps heartbeats going meanwhile.
+	// Answers are worked out beside the reading, which keeps heartbeats going and sees a peer hang up.
 	var answering sync.WaitGroup
+	ctx, hungUp := context.WithCancel(m.ctx)
 	for err == nil {
 		var frames [][]byte
-		if frames, err = conn.Receive(); err == nil {
+		if frames, err = receiveRequest(conn); err == nil {
+			last := len(frames) - 1
+			release := m.budget.Hold(socket, len(frames[last]))
 			answering.Wait()
 			answering.Go(func() {
-				last := len(frames) - 1
-				frames[last] = m.answer(from, frames[last])
+				frames[last] = m.answer(ctx, from, frames[last])
+				release()
 				_ = conn.Send(frames...) // a failure closes the connection, which ends the loop
 			})
 		}
 	}
+	hungUp()
 	_ = socket.Close()
 	answering.Wait()
 	m.presence.leave(from.minion, time.Now())
 	noteClosed(m.noise, from.address, err)
+}
+
+// receiveRequest bounds the frames before the request, which go back with its reply.
+func receiveRequest(conn *zmtp.Conn) ([][]byte, error) {
+	const maxRoutingBytes = 255
+	frames, err := conn.Receive()
+	if err == nil && slices.ContainsFunc(frames[:len(frames)-1], func(frame []byte) bool { return len(frame) > maxRoutingBytes }) {
+		return nil, fmt.Errorf("%w: a routing frame of over %d bytes", zmtp.ErrTooLarge, maxRoutingBytes)
+	}
+	return frames, err
 }
 
 // noteClosed passes over plain closes: a minion opens a bare connection at start just to see that it can.
@@ -63,7 +79,7 @@ func noteClosed(log *quietLog, address string, err error) {
 }
 
 // answer always gives a reply, since the peer can do nothing until it has one.
-func (m *Master) answer(from *peer, frame []byte) (packed []byte) {
+func (m *Master) answer(ctx context.Context, from *peer, frame []byte) (packed []byte) {
 	badLoad := func() { packed, _ = value.Pack(wire.BadLoad) }
 	defer func() {
 		if problem := recover(); problem != nil {
@@ -71,13 +87,13 @@ func (m *Master) answer(from *peer, frame []byte) (packed []byte) {
 			badLoad()
 		}
 	}()
-	reply, err := m.dispatch(from, frame)
+	reply, err := m.dispatch(ctx, from, frame)
 	if err == nil {
 		packed, err = value.Pack(reply)
 	}
 	if err != nil {
 		// A stale session key is routine after a restart.
-		if !errors.Is(err, wire.ErrWrongKey) && m.ctx.Err() == nil {
+		if !errors.Is(err, wire.ErrWrongKey) && ctx.Err() == nil {
 			m.noise.Warn("refused a request", "peer", from.address, "error", err)
 		}
 		badLoad()
@@ -85,7 +101,7 @@ func (m *Master) answer(from *peer, frame []byte) (packed []byte) {
 	return packed
 }
 
-func (m *Master) dispatch(from *peer, frame []byte) (value.Value, error) {
+func (m *Master) dispatch(ctx context.Context, from *peer, frame []byte) (value.Value, error) {
 	envelope, err := wire.UnpackEnvelope(frame)
 	if err != nil {
 		return nil, err
@@ -95,18 +111,18 @@ func (m *Master) dispatch(from *peer, frame []byte) (value.Value, error) {
 	}
 	switch envelope.Str("enc") {
 	case "clear":
-		return m.dispatchClear(from, envelope.Dict("load"))
+		return m.dispatchClear(ctx, from, envelope.Dict("load"))
 	case "aes":
 		return m.dispatchSealed(from, envelope)
 	}
 	return nil, errors.New("its envelope is neither clear nor aes")
 }
 
-func (m *Master) dispatchClear(from *peer, load *value.Dict) (value.Value, error) {
+func (m *Master) dispatchClear(ctx context.Context, from *peer, load *value.Dict) (value.Value, error) {
 	var handle func(*value.Dict) (value.Value, error)
 	switch command := load.Str("cmd"); command {
 	case "_auth":
-		return m.signIn(load)
+		return m.signIn(ctx, load)
 	case "publish":
 		handle = m.publish
 	case "runner", "wheel":

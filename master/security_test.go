@@ -42,7 +42,7 @@ func TestRule1OnlyListedCommandsAndOnlyLocalPublishing(t *testing.T) {
 		for _, key := range []string{"", "wrong", b.secret + " ", b.secret[:10]} {
 			expect(t, command+" with a wrong key", v.exchange(wire.ClearRequest(publish(command, key))), authenticationError)
 		}
-		reply, _ := b.dispatchClear(&peer{local: false}, publish(command, b.secret))
+		reply, _ := b.dispatchClear(t.Context(), &peer{local: false}, publish(command, b.secret))
 		expect(t, command+" from another machine", reply, authenticationError)
 		sealed, _ := v.try(publish(command, b.secret))
 		expect(t, "sealed "+command, sealed, "{}")
@@ -355,6 +355,11 @@ func TestRule13BadInputCostsOnlyItsOwnConnection(t *testing.T) {
 	} {
 		must(t, conn.Send(nil, frame))
 		expect(t, fmt.Sprintf("the answer to %.8x", frame), string(lastFrame(t, conn)), "\xa8bad load")
+	}
+
+	must(t, conn.Send(make([]byte, 1<<20), nil))
+	if _, err := conn.Receive(); err == nil {
+		t.Error("a huge routing frame was echoed")
 	}
 
 	v := b.minion("web1")

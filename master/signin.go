@@ -21,22 +21,23 @@ const (
 	// A fleet larger than this is asked for a second between heartbeats for each so many minions.
 	minionsPerHeartbeatSecond = 2000
 	// A stranger that would wait longer than this for its turn is turned away unsigned.
-	longestStrangerWait = 5 * time.Second
+	longestStrangerWait = 3 * time.Second
 )
 
 // doorway is what sign-in needs besides the keyring.
 type doorway struct {
 	gate keys.Gate
 	// Strangers have a queue of their own, so that they cannot keep accepted minions out.
-	accepted, strangers *rate.Limiter
-	keySignatures       map[wire.Signing]string // pub_sig, for master_sign_pubkey
+	accepted      *turnstile
+	strangers     *rate.Limiter
+	keySignatures map[wire.Signing]string // pub_sig, for master_sign_pubkey
 }
 
 func newDoorway(master *config.Master, pair pki.KeyPair) (*doorway, error) {
-	perSecond := master.Brine.MaxSignInRate
+	perSecond := float64(master.Brine.MaxSignInRate)
 	d := &doorway{
 		gate:     keys.Gate{Dir: keys.Dir(master.PKIDir), AutoAccept: master.AutoAccept, MaxPending: master.Brine.MaxPendingKeys},
-		accepted: rate.NewLimiter(rate.Limit(perSecond), max(1, perSecond/10)), strangers: rate.NewLimiter(rate.Limit(perSecond)/2, max(1, perSecond/10)),
+		accepted: newTurnstile(perSecond), strangers: newLimiter(perSecond / 2),
 		keySignatures: map[wire.Signing]string{},
 	}
 	if !master.MasterSignPubkey {
@@ -68,7 +69,7 @@ func keySigner(master *config.Master, pair pki.KeyPair) (func(wire.Signing) (str
 	}, err
 }
 
-func (m *Master) signIn(load *value.Dict) (value.Value, error) {
+func (m *Master) signIn(ctx context.Context, load *value.Dict) (value.Value, error) {
 	request, err := wire.ParseSignIn(load)
 	if bad, ok := errors.AsType[wire.BadAlgorithm](err); ok {
 		return bad.Reply(), nil
@@ -77,7 +78,7 @@ func (m *Master) signIn(load *value.Dict) (value.Value, error) {
 		return nil, err
 	}
 	public, keyErr := pki.ParsePublicKey(request.PublicKey)
-	if err := m.awaitTurn(request.ID, public); err != nil {
+	if err := m.awaitTurn(ctx, request.ID, public); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(pki.CheckID(request.ID), keyErr); err != nil {
@@ -102,12 +103,12 @@ func (m *Master) signIn(load *value.Dict) (value.Value, error) {
 	return reply, err
 }
 
-func (m *Master) awaitTurn(id string, public pki.PublicKey) error {
+func (m *Master) awaitTurn(ctx context.Context, id string, public pki.PublicKey) error {
 	stored, _ := m.doorway.gate.Dir.Read(keys.Entry{Folder: pki.Accepted, ID: id})
 	if known, _ := pki.ParsePublicKey(stored); known.Equal(public) {
-		return m.doorway.accepted.Wait(m.ctx)
+		return m.doorway.accepted.pass(ctx, id)
 	}
-	ctx, cancel := context.WithTimeout(m.ctx, longestStrangerWait)
+	ctx, cancel := context.WithTimeout(ctx, longestStrangerWait)
 	defer cancel()
 	if m.doorway.strangers.Wait(ctx) != nil {
 		return errors.New("sign-ins of unaccepted keys are over brine:max_sign_in_rate")
@@ -137,6 +138,7 @@ func (m *Master) admit(request wire.SignInRequest, public pki.PublicKey) (*value
 	if err != nil {
 		return nil, err
 	}
+	m.presence.expect(request.ID, time.Now())
 	heartbeat := m.config.Brine.HeartbeatInterval
 	if heartbeat == 0 && fleet > minionsPerHeartbeatSecond {
 		heartbeat = time.Duration(fleet) * time.Second / minionsPerHeartbeatSecond

@@ -15,7 +15,7 @@ const maxSignal = 64
 
 func (m *Modules) saltutilFunctions() []function.Function {
 	refresh := function.Function{
-		Name: "saltutil.refresh_pillar", Doc: "Compiles pillar afresh. It always waits until the new pillar is in use, and brine has no cache to clean.",
+		Name: "saltutil.refresh_pillar", Doc: "Compiles pillar afresh. It always waits until the new pillar is in use, and always passes by a stock master's cache.",
 		Params: function.Params(function.Optional("wait", function.Bool, no), function.Optional("timeout", function.Number, nil), function.Optional("clean_cache", function.Bool, yes)),
 		Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
 			if timeout := c.Seconds("timeout"); timeout > 0 {

@@ -68,7 +68,11 @@ func (i Interrupted) Error() string { return "stopped by signal: " + i.Signal.St
 func WithSignals(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	for _, ending := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(ending) { // as under nohup
+			signal.Notify(signals, ending)
+		}
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

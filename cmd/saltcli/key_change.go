@@ -81,7 +81,7 @@ func (k *keyTool) change(globs string, c keyChange) error {
 		problems = append(problems, err)
 	}
 	if c.revokes && rotate && len(events) > 0 {
-		problems = append(problems, keys.RequestRotation(k.master.CacheDir, k.master.ID))
+		problems = append(problems, keys.RequestRotation(k.master.CacheDir, k.master.ID, k.master.User))
 	}
 	// The folders are the truth, so a master that is down has missed nothing but the news.
 	if err := client.New(k.master).Fire(k.command.Context(), events...); err != nil && !errors.Is(err, client.ErrMasterDown) {

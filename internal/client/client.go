@@ -152,6 +152,14 @@ func (c *Client) Fire(ctx context.Context, events ...event.Event) error {
 	for i, e := range events {
 		stamped[i] = event.Stamped(e.Tag, e.Data.Copy(), time.Now())
 	}
+	socket, first := filepath.Join(c.config.SockDir, event.PullSocket), stamped[0]
+	// A brine master reads both framings, so it must never be tried with both.
+	if marker, err := os.Stat(filepath.Join(c.config.SockDir, event.RunningMarker)); err == nil && marker.Mode().IsRegular() {
+		if err := event.Fire(ctx, socket, event.LengthFirst, stamped...); err != nil {
+			return fmt.Errorf("%w: %w", ErrMasterDown, err)
+		}
+		return nil
+	}
 	listening, stop := context.WithTimeout(ctx, echoWait)
 	defer stop()
 	subscription, err := c.Subscribe(listening)
@@ -159,7 +167,6 @@ func (c *Client) Fire(ctx context.Context, events ...event.Event) error {
 		return err
 	}
 	defer subscription.Close()
-	socket, first := filepath.Join(c.config.SockDir, event.PullSocket), stamped[0]
 	if err := event.Fire(ctx, socket, event.LengthFirst, first); err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 const (
 	PubSocket  = "master_event_pub.ipc"
 	PullSocket = "master_event_pull.ipc"
+	// Stock commands take this as a sign that the master runs. It is a socket of a stock master, and a plain file of brine's.
+	RunningMarker = "publish_pull.ipc"
 )
 
 // OriginKey is the field of a brine minion's events and returns that holds their

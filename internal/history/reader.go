@@ -95,6 +95,22 @@ func (r *Reader) Minions(ctx context.Context, id string, withPillar bool) iter.S
 	}, `SELECT m.id, m.grains, p.data FROM minions m LEFT JOIN pillars p ON ?2 AND p.id = m.pillar WHERE `+filter+` ORDER BY m.id`, id, withPillar)
 }
 
+// MinionTimes returns when each minion's grains were stored.
+func (r *Reader) MinionTimes(ctx context.Context) (map[string]time.Time, error) {
+	times := map[string]time.Time{}
+	var at time.Time
+	for id, err := range query(ctx, r.db, func(rows *sql.Rows) (id string, err error) {
+		err = rows.Scan(&id, micros{&at})
+		return id, err
+	}, "SELECT id, time FROM minions") {
+		if err != nil {
+			return nil, err
+		}
+		times[id] = at
+	}
+	return times, nil
+}
+
 // Job is a published job. Load holds fun, arg, tgt, tgt_type, user, minions and any metadata.
 type Job struct {
 	ID   string

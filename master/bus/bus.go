@@ -23,8 +23,6 @@ import (
 const (
 	maxBehindEvents = 100000
 	maxBehindBytes  = 128 << 20
-	// Stock commands take this file as a sign that the master runs.
-	presenceFile = "publish_pull.ipc"
 )
 
 // Bus is the sockets and their listeners.
@@ -47,8 +45,8 @@ func Listen(dir string, log *slog.Logger) (*Bus, error) {
 	if b.pull, err = accept.ListenPrivately(filepath.Join(dir, event.PullSocket)); err != nil {
 		return nil, errors.Join(err, b.pub.Close())
 	}
-	_ = os.Remove(filepath.Join(dir, presenceFile)) // a stock master leaves a socket there
-	if err := os.WriteFile(filepath.Join(dir, presenceFile), nil, 0o600); err != nil {
+	_ = os.Remove(filepath.Join(dir, event.RunningMarker)) // a stock master leaves a socket there
+	if err := os.WriteFile(filepath.Join(dir, event.RunningMarker), nil, 0o600); err != nil {
 		b.Close()
 		return nil, err
 	}
@@ -114,5 +112,5 @@ func (b *Bus) Publish(tag string, data []byte) {
 // Close removes the sockets.
 func (b *Bus) Close() {
 	_, _ = b.pub.Close(), b.pull.Close()
-	_ = os.Remove(filepath.Join(b.dir, presenceFile))
+	_ = os.Remove(filepath.Join(b.dir, event.RunningMarker))
 }

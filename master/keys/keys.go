@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"brine/internal/atomicfile"
 	"brine/internal/event"
@@ -117,8 +119,14 @@ func keyEvent(id, act string) event.Event {
 }
 
 // RequestRotation asks a master, stock or brine, for a new shared key.
-func RequestRotation(cacheDir, masterID string) error {
-	err := atomicfile.Write(filepath.Join(cacheDir, RotationFile), []byte(masterID), 0o400)
+// A stock master must be able to read the file, so it is given to the master's user.
+func RequestRotation(cacheDir, masterID, masterUser string) error {
+	path := filepath.Join(cacheDir, RotationFile)
+	err := atomicfile.Write(path, []byte(masterID), 0o400)
+	if account, unknown := user.Lookup(masterUser); err == nil && unknown == nil && os.Geteuid() == 0 {
+		uid, _ := strconv.Atoi(account.Uid) // it is a number wherever there is a root
+		err = os.Lchown(path, uid, -1)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // no master has run here, and one makes a new key as it starts
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Budget bounds the bytes of half-received large messages across connections.
+// Budget bounds the bytes of large messages that are half-received or unanswered, across connections.
 // Over the bound, the connection that has been sending longest is closed, so a
 // peer that never finishes a message cannot keep others from sending theirs.
 type Budget struct {
@@ -22,6 +22,16 @@ type holder struct {
 
 // NewBudget returns a budget of so many bytes.
 func NewBudget(bytes int) *Budget { return &Budget{left: bytes} }
+
+// Hold counts a received message against the budget until release is called.
+func (b *Budget) Hold(socket io.Closer, bytes int) (release func()) {
+	if bytes < readChunk {
+		return func() {}
+	}
+	claim := &struct{ io.Closer }{socket} // apart from the one for the next message on that socket
+	b.hold(claim, bytes)
+	return func() { b.release(claim) }
+}
 
 func (b *Budget) hold(socket io.Closer, bytes int) {
 	if b == nil {
