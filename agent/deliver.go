@@ -28,12 +28,12 @@ func post(ctx context.Context, l *link.Link, load *value.Dict) error {
 }
 
 // deliver sends a master what it is owed, one message at a time, until the
-// link ends or a stopping minion has nothing left for it.
+// link ends, or is being left and has nothing more to carry.
 func (a *Agent) deliver(p *peer, l *link.Link) {
 	const firstRetry, slowestRetry = 100 * time.Millisecond, 5 * time.Second
 	ctx := l.Context()
 	for retry := firstRetry; ctx.Err() == nil; {
-		load, delivered, last := a.nextDelivery(p)
+		load, delivered, last := a.nextDelivery(p, l)
 		if load == nil {
 			if last {
 				return
@@ -58,7 +58,7 @@ func (a *Agent) deliver(p *peer, l *link.Link) {
 }
 
 // nextDelivery returns a request and what to do once it has arrived, or else whether more can ever come.
-func (a *Agent) nextDelivery(p *peer) (load *value.Dict, delivered func(), last bool) {
+func (a *Agent) nextDelivery(p *peer, l *link.Link) (load *value.Dict, delivered func(), last bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	locked := func(change func()) func() {
@@ -68,12 +68,14 @@ func (a *Agent) nextDelivery(p *peer) (load *value.Dict, delivered func(), last 
 			change()
 		}
 	}
-	last = p.state == event.LinkStopped
+	held := p.link == l
+	last = !held || p.state == event.LinkStopped
 	// Reactors to the start event run jobs, which need pillar.
-	if p.state == event.LinkUp && p.startsPosted < len(a.startEvents) && a.pillar.wasAsked() {
+	if held && p.state == event.LinkUp && p.startsPosted < len(a.startEvents) && a.pillar.wasAsked() {
 		return a.startEvents[p.startsPosted], locked(func() { p.startsPosted++ }), last
 	}
 	message, waiting := a.box.Next(p.master.Name)
+	waiting = waiting && held
 	// A stopping minion has little time, and its returns matter more than its report.
 	if p.reported < a.reports && (!last || !waiting) {
 		report := a.reportLocked(p)

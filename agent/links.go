@@ -27,7 +27,7 @@ type peer struct {
 	state        event.LinkState
 	hangup       context.CancelFunc
 	link         *link.Link    // while up or probing
-	served       chan struct{} // closed when that link has nothing more to send, ever
+	served       chan struct{} // closed when the latest link has nothing more to send, ever
 	reported     int64         // the last report that it has
 	toldUpTo     int64         // the last transition that it has
 	startsPosted int
@@ -68,7 +68,15 @@ func (a *Agent) stepLocked(input failover.Input) {
 				a.attempt(ctx, p, effect.Attempt)
 			})
 		case failover.Hangup:
-			p.hangup()
+			hangup, served := p.hangup, p.served
+			a.tasks.Go(func() {
+				// The master that is left gets a last report, or it would show the link as up.
+				defer hangup()
+				select {
+				case <-served:
+				case <-time.After(flushLimit):
+				}
+			})
 		case failover.Changed:
 			a.changed(p, effect.Transition, input.Error)
 		}
@@ -90,7 +98,7 @@ func (a *Agent) changed(p *peer, t event.Transition, cause string) {
 	case event.LinkStopped: // the link stays for the last deliveries
 	default:
 		a.box.SetRole(p.master.Name, outbox.Away)
-		p.link, p.served = nil, nil
+		p.link = nil
 	}
 	attributes := []any{"master", t.Master, "reason", t.Reason}
 	if t.To.Failing() {

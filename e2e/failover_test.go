@@ -76,6 +76,7 @@ func TestFailoverWhenTheMasterIsKilledAndBackWhenItReturns(t *testing.T) {
 			return inStates(event.LinkUp, event.LinkStandby)(r) && r.Links[0].Reason == event.ReasonFailback
 		})
 		testfleet.ExpectText(t, "the primary", story(report, first.address), "probing:failback up:failback")
+		second.report("web1", "that it has left", inStates(event.LinkUp, event.LinkStandby))
 		first.reach("web1")
 		for _, m := range []*master{first, second} {
 			m.await("salt/minion/web1/start")
