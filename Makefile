@@ -7,12 +7,14 @@ build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
 	@for name in $(SALT_NAMES); do ln -sf brine bin/$$name; done
 
+# The end-to-end tests mostly wait, so more run at once than there are cores. Vetting is left to lint.
 test:
-	go test -race ./...
+	go test -race -vet=off -parallel 6 ./...
 
+# -race lets both reuse what the tests compiled.
 lint:
-	go vet ./...
-	golangci-lint run
+	go vet -race ./...
+	GOFLAGS="$(shell go env GOFLAGS) -race" golangci-lint run
 
 demo: build
 	bin/brine demo
