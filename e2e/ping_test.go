@@ -16,14 +16,8 @@ func expect(t *testing.T, what string, got value.Value, want string) {
 
 // mixes runs a test with brine on both ends, and with an installed Salt on each.
 func mixes(t *testing.T, test func(*testing.T, *fleet)) {
-	t.Parallel()
-	t.Run("brine", func(t *testing.T) { test(t, newFleet(t)) })
-	t.Run("stock master", func(t *testing.T) {
-		f := newFleet(t)
-		f.masterBin = saltBin(t)
-		test(t, f)
-	})
-	t.Run("stock minion", func(t *testing.T) {
+	brineMinions(t, test)
+	t.Run("stock minions", func(t *testing.T) {
 		f := newFleet(t)
 		f.minionBin = saltBin(t)
 		test(t, f)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"brine/internal/hashes"
 	"brine/internal/value"
 )
 
@@ -120,7 +121,7 @@ func (r *reader) common() Common {
 		CacheDir:          r.path(root, "cachedir"),
 		SockDir:           r.path(root, "sock_dir"),
 		KeySize:           r.integer("keysize", 1024, 16384),
-		HashType:          r.choice("hash_type", "md5", "sha1", "sha224", "sha256", "sha384", "sha512"),
+		HashType:          r.choice("hash_type", hashes.HashTypes()...),
 		MasterSignKeyName: r.text("master_sign_key_name"),
 		ZMQFiltering:      r.flag("zmq_filtering"),
 		Nodegroups:        r.nodegroups(),

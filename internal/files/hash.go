@@ -1,14 +1,11 @@
 package files
 
 import (
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
-	"hash"
 	"io"
 	"sync"
+
+	"brine/internal/hashes"
 )
 
 // A full cache is emptied.
@@ -30,7 +27,7 @@ func (s *Server) Hash(file *File) (string, error) {
 		return "", err
 	}
 	defer opened.Close()
-	h := newHash(s.sources.HashType)
+	h, _ := hashes.New(s.sources.HashType)
 	if _, err := io.Copy(h, opened); err != nil {
 		return "", err
 	}
@@ -54,20 +51,4 @@ func (c *hashCache) put(version, digest string) {
 		c.digests = map[string]string{}
 	}
 	c.digests[version] = digest
-}
-
-func newHash(name string) hash.Hash {
-	switch name {
-	case "md5":
-		return md5.New()
-	case "sha1":
-		return sha1.New()
-	case "sha224":
-		return sha256.New224()
-	case "sha384":
-		return sha512.New384()
-	case "sha512":
-		return sha512.New()
-	}
-	return sha256.New()
 }

@@ -2,13 +2,8 @@
 package pki
 
 import (
-	"crypto"
-	_ "crypto/md5" // hash_type may name any of these
 	"crypto/rand"
 	"crypto/rsa"
-	_ "crypto/sha1"
-	_ "crypto/sha256"
-	_ "crypto/sha512"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -19,6 +14,7 @@ import (
 	"strings"
 
 	"brine/internal/atomicfile"
+	"brine/internal/hashes"
 )
 
 // Bounds on a key from outside, so that it is neither weak nor slow to use.
@@ -154,29 +150,18 @@ func readPrivateKey(path string) (*rsa.PrivateKey, error) {
 	return nil, fmt.Errorf("%s: not an RSA private key", path)
 }
 
-func fingerprintHashes() map[string]crypto.Hash {
-	return map[string]crypto.Hash{
-		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224,
-		"sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
-	}
-}
-
 // Fingerprint is the form that master_finger takes: a hash of the lines between
 // a PEM text's markers. An unknown hashType means sha256.
 func Fingerprint(pemText, hashType string) string {
-	hash, known := fingerprintHashes()[hashType]
-	if !known {
-		hash = crypto.SHA256
-	}
-	return colonHex(hash, pemBody(pemText))
+	return colonHex(hashType, pemBody(pemText))
 }
 
 // HasFingerprint accepts Fingerprint's form and the hash of the whole file,
 // which is what Salt 3008's salt-key prints, under any hash_type.
 func (k PublicKey) HasFingerprint(fingerprint string) bool {
-	for _, hash := range fingerprintHashes() {
+	for _, hashType := range hashes.HashTypes() {
 		for _, text := range []string{pemBody(k.PEM), k.PEM, k.PEM + "\n"} {
-			if strings.EqualFold(colonHex(hash, text), strings.TrimSpace(fingerprint)) {
+			if strings.EqualFold(colonHex(hashType, text), strings.TrimSpace(fingerprint)) {
 				return true
 			}
 		}
@@ -192,8 +177,8 @@ func pemBody(pemText string) string {
 	return strings.Join(lines[1:len(lines)-1], "")
 }
 
-func colonHex(hash crypto.Hash, text string) string {
-	sum := hash.New()
+func colonHex(hashType, text string) string {
+	sum, _ := hashes.New(hashType)
 	sum.Write([]byte(text))
 	return strings.ReplaceAll(fmt.Sprintf("% x", sum.Sum(nil)), " ", ":")
 }

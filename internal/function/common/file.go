@@ -2,13 +2,8 @@ package common
 
 import (
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -19,6 +14,7 @@ import (
 	"strings"
 
 	"brine/internal/function"
+	"brine/internal/hashes"
 	"brine/internal/value"
 )
 
@@ -195,10 +191,8 @@ func realPath(name string) string {
 }
 
 func checksum(name, form string) (value.Value, error) {
-	newHash := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
-	}[form]
-	if newHash == nil {
+	sum, known := hashes.New(form)
+	if !known {
 		return nil, function.Errorf(function.Invalid, "Invalid hash type: %s", form)
 	}
 	file, err := openRegular(name)
@@ -206,7 +200,6 @@ func checksum(name, form string) (value.Value, error) {
 		return nil, err
 	}
 	defer file.Close()
-	sum := newHash()
 	_, err = io.Copy(sum, file)
 	return value.Str(hex.EncodeToString(sum.Sum(nil))), err
 }

@@ -2,11 +2,7 @@ package builtin
 
 import (
 	"crypto/hmac"
-	"crypto/md5"
-	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha3"
-	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
@@ -14,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"brine/internal/hashes"
 	"brine/internal/jinja/py"
 	"brine/internal/value"
 )
@@ -49,25 +46,11 @@ func raw(c py.Call, v value.Value) []byte {
 }
 
 func newHash(name string) hash.Hash {
-	switch name {
-	case "md5":
-		return md5.New()
-	case "sha1":
-		return sha1.New()
-	case "sha224":
-		return sha256.New224()
-	case "sha256":
-		return sha256.New()
-	case "sha384":
-		return sha512.New384()
-	case "sha512":
-		return sha512.New()
-	case "sha3_256":
-		return sha3.New256()
-	case "sha3_512":
-		return sha3.New512()
+	h, known := hashes.New(name)
+	if !known {
+		panic(py.Errorf("Invalid hash type: %s", name))
 	}
-	panic(py.Errorf("Invalid hash type: %s", name))
+	return h
 }
 
 func digest(h hash.Hash, data []byte) value.Value {
