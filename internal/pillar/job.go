@@ -69,10 +69,8 @@ func (j *job) compile(ctx context.Context) *value.Dict {
 }
 
 func (j *job) attachErrors(data *value.Dict, errs []string) {
-	for _, text := range errs {
-		j.logError("pillar error", "error", text)
-	}
 	if len(errs) > 0 {
+		j.logError("pillar error", "error", strings.Join(slices.Compact(slices.Clone(errs)), "; "))
 		data.Set(errorsKey, value.FromStrings(errs))
 	}
 }

@@ -196,3 +196,43 @@ func BenchmarkCompile(b *testing.B) {
 		}
 	}
 }
+
+func TestIncludesThatRunAwayAreAnError(t *testing.T) {
+	doubling := texts{"base/a.sls": "include: [f0]"}
+	for i := range 60 {
+		doubling[fmt.Sprintf("base/f%d.sls", i)] = fmt.Sprintf("include: [.f%d]", i+1)
+	}
+	for want, tree := range map[string]texts{
+		"nested more than 100 deep, through a/init.sls": {"base/a/init.sls": "include: [., ..]"},
+		"a key of more than 100 parts":                  {"base/a.sls": "x: 1\ninclude: [a: {key: " + strings.Repeat("k:", 100) + "k}]"},
+		"'f60' in environment 'base' is not available":  doubling,
+	} {
+		dir := t.TempDir()
+		tree["base/top.sls"] = topOfA
+		gittest.Write(t, dir, tree)
+		errs := compiler(t, dir, "", nil).Compile(t.Context(), Request{ID: "a"}).Errors()
+		if len(errs) == 0 || len(errs) > 2*maxErrors || !strings.Contains(errs[0], want) {
+			t.Errorf("got %d errors, want %s: %.200q", len(errs), want, strings.Join(errs, ";"))
+		}
+	}
+}
+
+func TestTheLogSaysWhereAnErrorArose(t *testing.T) {
+	const trail = `\n  included from b/init.sls\n  included from a.sls`
+	for _, c := range []struct{ file, content, want string }{
+		{"c.sls", "\n{{ nope }}", "c.sls:2: Jinja variable 'nope' is undefined" + trail},
+		{"c.sls", "[1]", "c.sls: SLS 'c' does not render to a dictionary" + trail},
+		{"c.sls", "include: x", "is not formed as a list" + trail},
+		{"other.sls", "", "is not available on the salt master" + trail},
+		{"top.sls", "base:", "base/top.sls error=\"expected targets under 'base'"},
+	} {
+		var log bytes.Buffer
+		dir := t.TempDir()
+		gittest.Write(t, dir, texts{"base/top.sls": topOfA, "base/a.sls": "include: [b]", "base/b/init.sls": "include: [c]"})
+		gittest.Write(t, dir, texts{"base/" + c.file: c.content})
+		compiler(t, dir, "", slog.New(slog.NewTextHandler(&log, nil))).Compile(t.Context(), Request{ID: "a"})
+		if !strings.Contains(log.String(), c.want) {
+			t.Errorf("the log lacks %s:\n%s", c.want, &log)
+		}
+	}
+}

@@ -11,6 +11,13 @@ import (
 	"brine/internal/value"
 )
 
+const (
+	// maxDepth bounds includes within includes, and the parts of an include's key.
+	maxDepth = 100
+	// maxErrors bounds the errors of one file's includes, which can double at each level.
+	maxErrors = 1000
+)
+
 // compile merges the minion's SLS files into data, and returns it with what went wrong.
 func (t *tree) compile(ctx context.Context, top topFile, data *value.Dict) (*value.Dict, []string) {
 	assignments, errs := t.assign(top)
@@ -47,6 +54,24 @@ type environment struct {
 	// rendered holds each file's own data, without what it includes. A file is
 	// rendered once for all its includers, whatever defaults the later ones give.
 	rendered map[string]*value.Dict
+	// chain is the files whose includes are being followed, outermost first.
+	chain []includer
+}
+
+// trail says how a file came to be read, innermost first.
+func (e environment) trail() string {
+	var text strings.Builder
+	for _, from := range slices.Backward(e.chain) {
+		text.WriteString("\n  included from " + from.path)
+	}
+	return text.String()
+}
+
+// failure logs where a problem arose, which Salt's words for it leave out.
+func (e environment) failure(file, format string, args ...any) []string {
+	text := fmt.Sprintf(format, args...)
+	e.logError("a pillar file cannot be used", "saltenv", e.name, "error", file+": "+text+e.trail())
+	return []string{text}
 }
 
 func (e environment) expand(glob string) (names, errs []string) {
@@ -58,13 +83,19 @@ func (e environment) expand(glob string) (names, errs []string) {
 
 // load returns the data of sls and of what it includes; nil if there is none.
 func (e environment) load(ctx context.Context, sls string, defaults *value.Dict) (*value.Dict, []string) {
+	if ctx.Err() != nil || e.tooDeep {
+		return nil, nil // either is an error of the whole pillar already
+	}
+	if e.tooDeep = len(e.chain) > maxDepth; e.tooDeep {
+		return nil, []string{fmt.Sprintf("Includes are nested more than %d deep, through %s", maxDepth, e.chain[maxDepth].path)}
+	}
 	var result value.Value
 	found, err := e.findSLS(e.name, sls)
 	if errors.Is(err, fs.ErrNotExist) {
 		if e.optional[[2]string{e.name, sls}] || len(e.roots[e.name]) == 0 {
 			return nil, nil
 		}
-		return nil, []string{fmt.Sprintf("Specified SLS '%s' in environment '%s' is not available on the salt master", sls, e.name)}
+		return nil, e.failure(strings.ReplaceAll(sls, ".", "/")+".sls", "Specified SLS '%s' in environment '%s' is not available on the salt master", sls, e.name)
 	} else if err == nil {
 		result, err = e.render(ctx, found, sls, defaults)
 	}
@@ -74,13 +105,13 @@ func (e environment) load(ctx context.Context, sls string, defaults *value.Dict)
 	case err != nil:
 		return nil, []string{e.renderFailure(sls, err)}
 	case !isDict && value.Truthy(result):
-		return nil, []string{fmt.Sprintf("SLS '%s' does not render to a dictionary", sls)}
+		return nil, e.failure(found.Path, "SLS '%s' does not render to a dictionary", sls)
 	case !state.Has("include"):
 		return state, nil
 	}
 	includes, isList := state.Get("include").(*value.List)
 	if !isList {
-		return state, []string{fmt.Sprintf("Include Declaration in SLS '%s' is not formed as a list", sls)}
+		return state, e.failure(found.Path, "Include Declaration in SLS '%s' is not formed as a list", sls)
 	}
 	state = state.Copy()
 	state.Delete("include")
@@ -91,6 +122,7 @@ func (e environment) load(ctx context.Context, sls string, defaults *value.Dict)
 
 // renderFailure keeps the cause from the minion by default, since it may quote another's secrets.
 func (e environment) renderFailure(sls string, cause error) string {
+	cause = fmt.Errorf("%w%s", cause, e.trail())
 	if !e.sources.SafeRenderError {
 		return fmt.Sprintf("Rendering SLS '%s' failed, render error:\n%v", sls, cause)
 	}
@@ -130,10 +162,16 @@ func (from includer) absolute(name string) string {
 // and a file that is found both ways is merged, or its errors listed, twice.
 func (e environment) include(ctx context.Context, from includer, items []value.Value, defaults *value.Dict) (included []*value.Dict, errs []string) {
 	var failures []string
+	inner := e
+	inner.chain = append(slices.Clip(e.chain), from)
 	for _, item := range items {
 		name, key, ok := parseInclude(item, &defaults)
 		if !ok {
-			errs = append(errs, fmt.Sprintf("Include Declaration in SLS '%s' has an item that is neither a name nor a name with key and defaults", from.sls))
+			errs = append(errs, e.failure(from.path, "Include Declaration in SLS '%s' has an item that is neither a name nor a name with key and defaults", from.sls)...)
+			continue
+		}
+		if strings.Count(key, ":") >= maxDepth {
+			errs = append(errs, e.failure(from.path, "Include Declaration in SLS '%s' has a key of more than %d parts", from.sls, maxDepth)...)
 			continue
 		}
 		atTop := e.matching(e.name, strings.ReplaceAll(strings.TrimLeft(name, "."), "/", "."))
@@ -141,9 +179,11 @@ func (e environment) include(ctx context.Context, from includer, items []value.V
 		for _, sls := range orElse(append(atTop, e.matching(e.name, name)...), name) {
 			state, done := e.rendered[sls]
 			if !done {
-				state, failures = e.load(ctx, sls, defaults)
+				state, failures = inner.load(ctx, sls, defaults)
 			}
-			errs = append(errs, failures...)
+			if len(errs) < maxErrors {
+				errs = append(errs, failures...)
+			}
 			if state.Len() > 0 {
 				included = append(included, nest(key, state))
 			}

@@ -37,8 +37,8 @@ func (t *tree) top(ctx context.Context) (topFile, []string) {
 		documents, failures := t.readTops(ctx, env)
 		errs = append(errs, failures...)
 		for _, document := range documents {
-			if err := t.mergeTop(&merged, document); err != nil {
-				t.logError("a pillar top file is malformed", "saltenv", env, "error", err)
+			if err := t.mergeTop(&merged, document.data); err != nil {
+				t.logError("a pillar top file is malformed", "saltenv", env, "file", document.location, "error", err)
 				return nil, append(errs, "Error encountered while rendering pillar top file.")
 			}
 		}
@@ -59,8 +59,13 @@ func (t *tree) topEnvs() []string {
 	return t.envs
 }
 
+type topDocument struct {
+	location string
+	data     value.Value
+}
+
 // readTops renders env's top file and those that it includes.
-func (t *tree) readTops(ctx context.Context, env string) (documents []value.Value, errs []string) {
+func (t *tree) readTops(ctx context.Context, env string) (documents []topDocument, errs []string) {
 	var primary value.Value
 	found, err := t.find(env, t.sources.TopFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,7 +76,7 @@ func (t *tree) readTops(ctx context.Context, env string) (documents []value.Valu
 	if err != nil {
 		return nil, []string{fmt.Sprintf("Rendering Primary Top file failed, render error:\n%v", err)}
 	}
-	documents = append(documents, primary)
+	documents = append(documents, topDocument{found.FullPath, primary})
 	dict, _ := primary.(*value.Dict)
 	includes := value.Strings(dict.Get("include"))
 	for i, sls := range includes {
@@ -89,7 +94,7 @@ func (t *tree) readTops(ctx context.Context, env string) (documents []value.Valu
 		if err != nil {
 			errs = append(errs, fmt.Sprintf("Rendering Top file %s failed, render error:\n%v", sls, err))
 		}
-		documents = append(documents, included)
+		documents = append(documents, topDocument{found.FullPath, included})
 	}
 	return documents, errs
 }

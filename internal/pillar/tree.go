@@ -26,6 +26,7 @@ type tree struct {
 	available map[string][]string // SLS names by environment, listed only for a glob
 	settings  *value.Dict
 	renderer  *sls.Renderer
+	tooDeep   bool // includes ran away, so no more files are read
 }
 
 func (j *job) newTree(saltenv string) *tree {
