@@ -45,6 +45,14 @@ func (r remote) choose(j *job) (ref, env string) {
 	return ref, cmp.Or(r.Env, ref)
 }
 
+// refKinds keeps a minion from naming a past commit, which may hold what has since been taken from it.
+func (r remote) refKinds() []string {
+	if r.Branch != config.AnyEnv || r.AllSaltenvs != "" {
+		return r.RefTypes
+	}
+	return slices.DeleteFunc(slices.Clone(r.RefTypes), func(kind string) bool { return kind == "sha" })
+}
+
 // checkout is one remote's files for a job.
 type checkout struct {
 	commit
@@ -86,7 +94,7 @@ func (j *job) checkOut(ctx context.Context, remotes []remote) (checkouts []check
 			err = errors.Join(err, state.Err)
 			continue
 		}
-		files, treeErr := state.Snapshot.Tree(r.RefTypes, ref, r.Fallback)
+		files, treeErr := state.Snapshot.Tree(r.refKinds(), ref, r.Fallback)
 		view := gitrepo.View{Tree: files, Root: r.Root, Mountpoint: r.Mountpoint}
 		switch {
 		case treeErr != nil && !errors.Is(treeErr, fs.ErrNotExist):

@@ -236,3 +236,16 @@ func TestTheLogSaysWhereAnErrorArose(t *testing.T) {
 		}
 	}
 }
+
+func TestAMinionCannotChooseAPastCommit(t *testing.T) {
+	dir := t.TempDir()
+	origin := gittest.New(t, dir+"/origin")
+	past := origin.Commit(texts{"top.sls": "'{{ saltenv }}': {'*': [a]}", "a.sls": "secret: withdrawn"})
+	origin.Commit(texts{"a.sls": "secret: none"})
+	c := compiler(t, dir, "ext_pillar: [git: [__env__ file://$DIR/origin]]", nil)
+	for env, want := range map[string]string{"base": "none", past: "", past[:7]: ""} {
+		if got := c.Compile(t.Context(), Request{ID: "a", Pillarenv: env}).Data.Str("secret"); got != want {
+			t.Errorf("pillarenv %s gave %q, want %q", env, got, want)
+		}
+	}
+}
