@@ -99,6 +99,7 @@ func (c *caller) report(ctx context.Context, fields *value.Dict) {
 }
 
 func (c *caller) loadPillar(ctx context.Context, cleanCache bool) (err error) {
+	c.pillar = nil // a refresh builds on nothing
 	if c.pillar, err = c.compile(ctx, c.pillarRequest("", "", nil).Set(cleanCacheField, value.Bool(cleanCache))); err != nil {
 		c.pillar = value.NewDict()
 	} else if problem := renderErrorOf(c.pillar); problem != nil {
@@ -117,6 +118,7 @@ func (c *caller) compile(ctx context.Context, request *value.Dict) (*value.Dict,
 	if c.local != nil {
 		return c.local.Compile(ctx, pillar.Request{
 			ID: c.config.ID, Grains: c.Grains(), Saltenv: request.Str("saltenv"), Pillarenv: request.Str("pillarenv"), Override: request.Dict("pillar_override"),
+			Held: c.pillar,
 		}).Data, ctx.Err()
 	}
 	l, err := c.links.first()

@@ -53,6 +53,9 @@ type Request struct {
 	Saltenv   string
 	Pillarenv string
 	Override  *value.Dict
+	// Held is the pillar that a masterless process has compiled already. As in Salt,
+	// templates see it and the result is laid over it. It defaults to the pillar setting.
+	Held *value.Dict
 }
 
 // Result is a compiled pillar, which the caller owns.
@@ -121,6 +124,7 @@ func (c *Compiler) newJob(request Request) *job {
 		request.Pillarenv = cmp.Or(request.Pillarenv, s.Pillarenv)
 	}
 	request.Saltenv = cmp.Or(request.Saltenv, s.Saltenv)
+	request.Held = cmp.Or(request.Held, s.Opts.Dict("pillar"))
 	// A minion reports its own grains, and must not pass for another.
 	if request.Grains.Str("id") != request.ID {
 		request.Grains = request.Grains.Copy().SetStr("id", request.ID)

@@ -44,7 +44,7 @@ func (j *job) compile(ctx context.Context) *value.Dict {
 	var errs, more []string
 	if j.sources.ExtPillarFirst {
 		data, errs = j.external(ctx, j.Override.Clone())
-		t.see(data.Clone())
+		t.see(j.Held.Copy().Update(data.Clone()))
 		var local *value.Dict
 		local, more = t.compile(ctx, top, j.Override.Clone())
 		data = j.merge(data, local)
@@ -57,6 +57,9 @@ func (j *job) compile(ctx context.Context) *value.Dict {
 	}
 	if j.sources.PillarOpts {
 		data.Set("master", t.opts().Clone().SetStr("saltversion", version.Salt))
+	}
+	if j.Held.Len() > 0 {
+		data = j.merge(j.Held.Clone(), j.Held.Copy().Update(data))
 	}
 	j.attachErrors(data, slices.Concat(errs, more, topErrors))
 	if j.Override.Len() > 0 {
@@ -78,6 +81,7 @@ func (j *job) attachErrors(data *value.Dict, errs []string) {
 // localTree is pillar_roots, where __env__ stands only for the environment that was asked for.
 func (j *job) localTree() *tree {
 	t := j.newTree(j.Saltenv)
+	t.isRoots = true
 	add := func(env string) {
 		dirs, found := j.sources.PillarRoots.Dirs(env)
 		if _, have := t.roots[env]; have || !found {

@@ -249,3 +249,28 @@ func TestAMinionCannotChooseAPastCommit(t *testing.T) {
 		}
 	}
 }
+
+// The answers are those of Salt 3008.2.
+func TestWhatTemplatesSee(t *testing.T) {
+	dir := t.TempDir()
+	gittest.Write(t, dir, texts{
+		"base/top.sls": "base: {'*': [a], 'I@role:web': [b]}",
+		"base/a.sls": `role: web
+ports: [1]
+seen: {{ salt['pillar.get']('role', 'nothing') }}
+ids: {{ [opts.id, opts.grains.id, salt['config.get']('id'), salt['match.glob']('web*'), salt['match.glob']('web*', grains.id)] | json }}`,
+		"base/b.sls": "b: 1",
+	})
+	c := compiler(t, dir, "pillar_merge_lists: true", nil)
+	first := c.Compile(t.Context(), Request{ID: "web01"}).Data
+	second := c.Compile(t.Context(), Request{ID: "web01", Held: first, Override: parse(t, "ports: [2]")}).Data
+	const ids = "'ids': ['web01', 'web01', 'm', False, True]"
+	for got, want := range map[*value.Dict]string{
+		first:  "{'role': 'web', 'ports': [1], 'seen': 'nothing', " + ids + "}",
+		second: "{'role': 'web', 'ports': [1, 2], 'seen': 'web', " + ids + ", 'b': 1}",
+	} {
+		if value.Repr(got) != want {
+			t.Errorf("\n got %s\nwant %s", value.Repr(got), want)
+		}
+	}
+}

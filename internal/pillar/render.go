@@ -21,7 +21,7 @@ func (f lazyFunctions) Call(ctx context.Context, name string, args []value.Value
 
 func (t *tree) functions() *function.Registry {
 	env := common.Env{
-		Grains: common.Fixed(t.Grains), Pillar: common.Fixed(t.visible), Opts: t.opts,
+		Grains: common.Fixed(t.Grains), Pillar: common.Fixed(t.visible), Opts: sync.OnceValue(t.functionOpts),
 		Log: t.options.Log.With("minion", t.ID), Render: t.renderForFunction,
 	}
 	if files := t.options.Files; files != nil {

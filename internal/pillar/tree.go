@@ -16,10 +16,11 @@ import (
 // tree is a top file and the SLS files that it assigns: pillar_roots, or one git remote.
 type tree struct {
 	*job
+	isRoots bool // pillar_roots, and not an ext_pillar
 	saltenv string
 	envs    []string // base, then the others in order
 	roots   map[string][]source
-	// visible is the pillar that templates and targets see, which is empty unless ext_pillar came first.
+	// visible is the pillar that templates and targets see, which is Held unless ext_pillar came first.
 	visible *value.Dict
 
 	optional  map[[2]string]bool  // by environment and SLS: ignore_missing
@@ -31,7 +32,7 @@ type tree struct {
 
 func (j *job) newTree(saltenv string) *tree {
 	return &tree{
-		job: j, saltenv: saltenv, envs: []string{"base"}, visible: value.NewDict(),
+		job: j, saltenv: saltenv, envs: []string{"base"}, visible: j.Held.Copy(),
 		roots: map[string][]source{}, optional: map[[2]string]bool{}, available: map[string][]string{},
 	}
 }
@@ -51,6 +52,19 @@ func (t *tree) opts() *value.Dict {
 			Set("grains", t.Grains).Set("saltenv", textOrNone(t.saltenv)).Set("pillarenv", textOrNone(t.Pillarenv))
 	}
 	return t.settings
+}
+
+// functionOpts is the configuration as config.get and match.* see it. As in Salt its id
+// stays the master's, and only within an ext_pillar does it say who is asking.
+func (t *tree) functionOpts() *value.Dict {
+	if !t.isRoots {
+		return t.opts().Copy().Set("id", t.sources.Opts.Get("id"))
+	}
+	opts := t.sources.Opts.Copy().SetStr("file_client", "local").Set("grains", t.Grains)
+	if t.sources.PillarenvFromSaltenv {
+		opts.Set("pillarenv", textOrNone(t.Pillarenv))
+	}
+	return opts
 }
 
 func textOrNone(text string) value.Value {
