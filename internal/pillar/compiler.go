@@ -42,6 +42,7 @@ type Compiler struct {
 	sources   config.Sources
 	options   Options
 	git       *gitrepo.Set
+	gate      *gate
 	templates jinja.Cache
 	remotes   [][]remote // by position in sources.ExtPillar
 }
@@ -80,6 +81,7 @@ func New(sources config.Sources, options Options) *Compiler {
 	c := &Compiler{
 		sources: sources,
 		options: options,
+		gate:    newGate(),
 		git:     gitrepo.NewSet(filepath.Join(sources.CacheDir, "brine", "git_pillar"), options.Log, options.Now),
 		remotes: make([][]remote, len(sources.ExtPillar)),
 	}
@@ -92,7 +94,17 @@ func New(sources config.Sources, options Options) *Compiler {
 }
 
 // Compile builds one minion's pillar. It always returns data; see Result.Errors.
-func (c *Compiler) Compile(ctx context.Context, request Request) Result {
+func (c *Compiler) Compile(ctx context.Context, request Request) (result Result) {
+	waiting, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if err := c.gate.pass(waiting, request.ID, func() { result = c.compileLatest(ctx, request) }); err != nil {
+		result.Data = value.NewDict()
+		c.newJob(request).attachErrors(result.Data, []string{"The pillar was not compiled while it waited for other compiles: " + err.Error()})
+	}
+	return result
+}
+
+func (c *Compiler) compileLatest(ctx context.Context, request Request) Result {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
