@@ -147,6 +147,11 @@ func (r *Repo) fetch(parent context.Context) (changed bool, err error) {
 	if changed || downloaded {
 		r.changed()
 	}
+	if downloaded {
+		if err := mergePacks(r.dir); err != nil {
+			r.log.Warn("the packs of a git remote's copy were not merged", "remote", r.URL(), "error", err)
+		}
+	}
 	return changed, nil
 }
 

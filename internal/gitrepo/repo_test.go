@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -242,5 +243,25 @@ func TestSavedRefsOfVersion1(t *testing.T) {
 	saved, fetched, err := loadRefs("testdata/v1")
 	if names := (&Snapshot{refs: saved}).Names(allKinds()); err != nil || fetched.Year() != 2026 || !slices.Equal(names, []string{"master"}) {
 		t.Errorf("got %v, %v, %v", names, fetched, err)
+	}
+}
+
+func TestPacksAreMergedUnderTheirReaders(t *testing.T) {
+	var log bytes.Buffer
+	origin := gittest.New(t, t.TempDir())
+	repo := open(t.TempDir(), config.GitRemote{URL: origin.Dir}, &log)
+	var snapshots []*Snapshot
+	var commits []string
+	for i := range packsToMerge + 2 {
+		commits = append(commits, origin.Commit(map[string]string{"early": fmt.Sprint("e", i), "late": fmt.Sprint("l", i)}))
+		snapshots = append(snapshots, fetch(t, repo, true))
+		expect(t, snapshots[i], "master", "early", fmt.Sprint("e", i))
+	}
+	if packs, _ := filepath.Glob(repo.dir + "/objects/pack/*"); len(packs) != 2*3 || log.Len() > 0 {
+		t.Errorf("want 3 packs with their indexes, got %q\n%s", packs, &log)
+	}
+	expect(t, snapshots[2], commits[1], "late", "l1")
+	for i, snapshot := range snapshots {
+		expect(t, snapshot, "master", "late", fmt.Sprint("l", i))
 	}
 }

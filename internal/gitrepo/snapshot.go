@@ -28,6 +28,7 @@ const (
 type Snapshot struct {
 	refs  refs
 	blobs *blobCache
+	dir   string
 
 	mu      sync.Mutex
 	storage *filesystem.Storage
@@ -35,7 +36,21 @@ type Snapshot struct {
 }
 
 func (r *Repo) newSnapshot(latest refs) *Snapshot {
-	return &Snapshot{refs: latest, blobs: &r.blobs, storage: openStorage(r.dir), trees: map[plumbing.Hash]*Tree{}}
+	return &Snapshot{refs: latest, blobs: &r.blobs, dir: r.dir, storage: openStorage(r.dir), trees: map[plumbing.Hash]*Tree{}}
+}
+
+// persist repeats a read that failed, since a merge may have moved its objects to a pack
+// that the storage has not seen. The caller holds the lock.
+func persist[T any](s *Snapshot, read func(plumbing.Hash) (T, error), hash plumbing.Hash) (T, error) {
+	const retries = 2 // the first can meet the merge half way through its deleting
+	result, err := read(hash)
+	for range retries {
+		if err != nil {
+			s.storage = openStorage(s.dir)
+			result, err = read(hash)
+		}
+	}
+	return result, err
 }
 
 func refPrefix(kind string) string {
@@ -89,8 +104,8 @@ func (s *Snapshot) findCommit(name string) (plumbing.Hash, bool) {
 	prefix, _ := hex.DecodeString(name[:len(name)&^1])
 	hashes, _ := s.storage.HashesWithPrefix(prefix)
 	hashes = slices.DeleteFunc(hashes, func(hash plumbing.Hash) bool {
-		_, err := object.GetCommit(s.storage, hash)
-		return err != nil || !strings.HasPrefix(hash.String(), name)
+		found, err := persist(s, s.object, hash)
+		return err != nil || found.Type() != plumbing.CommitObject || !strings.HasPrefix(hash.String(), name)
 	})
 	if hashes = slices.Compact(hashes); len(hashes) != 1 {
 		return plumbing.ZeroHash, false
@@ -102,7 +117,7 @@ func (s *Snapshot) tree(hash plumbing.Hash) (*Tree, error) {
 	if tree := s.trees[hash]; tree != nil {
 		return tree, nil
 	}
-	tree, err := s.readTree(hash)
+	tree, err := persist(s, s.readTree, hash)
 	if err != nil {
 		return nil, damaged(hash, err)
 	}
@@ -118,8 +133,12 @@ func damaged(hash plumbing.Hash, cause error) error {
 	return errors.New("reading git object " + hash.String() + ": " + cause.Error())
 }
 
+func (s *Snapshot) object(hash plumbing.Hash) (object.Object, error) {
+	return object.GetObject(s.storage, hash)
+}
+
 func (s *Snapshot) readTree(hash plumbing.Hash) (*Tree, error) {
-	found, err := object.GetObject(s.storage, hash)
+	found, err := s.object(hash)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +158,7 @@ func (s *Snapshot) read(hash plumbing.Hash) ([]byte, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	data, err := s.unpack(hash)
+	data, err := persist(s, s.unpack, hash)
 	if err != nil {
 		return nil, damaged(hash, err)
 	}
