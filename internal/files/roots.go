@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,6 +47,32 @@ func within(dir, real string) (relative string, inside bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
+// dirs returns the folders of env. A minion chooses the name that __env__ stands for,
+// so what follows a slash in it must not pass through a link.
+func (r *roots) dirs(env string) []string {
+	dirs, _ := r.FileRoots.Dirs(env)
+	if !strings.Contains(env, "/") || slices.ContainsFunc(r.FileRoots, func(root config.Root) bool { return root.Env == env }) {
+		return dirs
+	}
+	for name := path.Clean(env); strings.Contains(name, "/"); name = path.Dir(name) {
+		if r.namesALink(name) {
+			return nil
+		}
+	}
+	return dirs
+}
+
+// namesALink reports whether env, in the place of __env__, is the name of a link.
+func (r *roots) namesALink(env string) bool {
+	return slices.ContainsFunc(r.FileRoots, func(root config.Root) bool {
+		return root.Env == config.AnyEnv && slices.ContainsFunc(root.Dirs, func(dir string) bool {
+			above, _, found := strings.Cut(dir, config.AnyEnv)
+			_, err := os.Readlink(above + env)
+			return found && err == nil
+		})
+	})
+}
+
 // confine returns the one of dirs that name really is in, and its path there.
 func (r *roots) confine(dirs []string, name string) (dir, relative string, ok bool) {
 	real, err := filepath.EvalSymlinks(name)
@@ -64,7 +91,7 @@ func (r *roots) confine(dirs []string, name string) (dir, relative string, ok bo
 }
 
 func (r *roots) find(_ context.Context, env, name string) (*File, error) {
-	dirs, _ := r.FileRoots.Dirs(env)
+	dirs := r.dirs(env)
 	for _, dir := range dirs {
 		full := filepath.Join(dir, filepath.FromSlash(name))
 		info, err := os.Stat(full)
@@ -102,7 +129,7 @@ const (
 )
 
 func (r *roots) list(_ context.Context, env string, into *Listing) error {
-	dirs, _ := r.FileRoots.Dirs(env)
+	dirs := r.dirs(env)
 	for _, dir := range dirs {
 		w := walk{roots: r, dirs: dirs, root: dir, into: into}
 		w.visit("", nil)

@@ -99,13 +99,17 @@ func TestNothingOutsideTheRootsIsServed(t *testing.T) {
 		"secret": "s", "real-other/secret": "s", "real/ok": "ok", "root": "-> real", "lib/f": "f",
 		"real/file": "-> ../secret", "real/dir": "-> ../real-other", "real/abs": "-> " + dir + "/secret",
 		"real/lib": "-> ../lib", "real/d/loop": "-> ..",
+		"envs/feature/x/f": "f", "envs/feature/out": "-> ../..",
 	})
 	s := serve(t, dir, "file_roots: {base: [$DIR/root, $DIR/lib], __env__: [$DIR/envs/__env__]}", time.Now)
 	answers := map[string]string{
-		"_file_list":                              "['f', 'lib/f', 'ok']",
-		"_serve_file {path: lib/f}":               "{'data': b'f', 'dest': 'lib/f'}",
-		"_serve_file {path: secret, saltenv: ..}": nothing,
-		"_file_list {saltenv: ../real-other}":     "[]",
+		"_file_list":                                        "['f', 'lib/f', 'ok']",
+		"_serve_file {path: lib/f}":                         "{'data': b'f', 'dest': 'lib/f'}",
+		"_serve_file {path: secret, saltenv: ..}":           nothing,
+		"_file_list {saltenv: feature/x}":                   "['f']",
+		"_file_list {saltenv: feature/out/real-other}":      "[]",
+		"_serve_file {path: secret, saltenv: feature/out/}": nothing,
+		"_file_list {saltenv: ../real-other}":               "[]",
 	}
 	for _, path := range []string{"file", "abs", "dir/secret", "../secret", "d/../../secret", dir + "/secret", "|../secret", "secret?saltenv=..", `ok\0`, ""} {
 		answers[`_serve_file {path: "`+path+`"}`] = nothing
