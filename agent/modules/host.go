@@ -3,6 +3,8 @@ package modules
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"syscall"
 
@@ -49,3 +51,14 @@ type TreeHost interface {
 	// Tree returns nil if they are on a master.
 	Tree() pillar.FileServer
 }
+
+var errMasterTree = errors.New("a brine minion does not fetch files from its master; salt:// works with salt-call --local")
+
+// masterTree stands for files that are on a master. They must not pass for missing.
+type masterTree struct{}
+
+func (masterTree) ReadFile(_ context.Context, _, path string) ([]byte, error) {
+	return nil, fmt.Errorf("salt://%s: %w", path, errMasterTree)
+}
+
+func (masterTree) ListFiles(context.Context, string) ([]string, error) { return nil, errMasterTree }

@@ -8,6 +8,7 @@ import (
 
 	"brine/internal/function"
 	"brine/internal/function/common"
+	"brine/internal/jinja"
 	"brine/internal/pillar"
 	"brine/internal/sls"
 	"brine/internal/value"
@@ -23,23 +24,22 @@ const (
 
 // Modules is every function of one minion.
 type Modules struct {
-	host     Host
-	registry *function.Registry
-	tree     pillar.FileServer // nil where salt:// is out of reach
+	host      Host
+	registry  *function.Registry
+	tree      pillar.FileServer
+	templates jinja.Cache
 }
 
 // New returns the functions, bound to host.
 func New(host Host) *Modules {
-	m := &Modules{host: host}
+	m := &Modules{host: host, tree: masterTree{}}
 	env := common.Env{
 		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
 	}
-	if local, ok := host.(TreeHost); ok {
+	if local, ok := host.(TreeHost); ok && local.Tree() != nil {
 		m.tree = local.Tree()
 	}
-	if m.tree != nil {
-		env.ReadFile, env.ListFiles = m.tree.ReadFile, m.tree.ListFiles
-	}
+	env.ReadFile, env.ListFiles = m.tree.ReadFile, m.tree.ListFiles
 	m.registry = common.New(env)
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
@@ -73,7 +73,8 @@ func (m *Modules) inBlackout(fun string) bool {
 
 func (m *Modules) render(ctx context.Context, template common.Template) (value.Value, error) {
 	renderer := sls.New(sls.Options{
-		Files: m.tree, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(), Now: time.Now,
+		Files: m.tree, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(),
+		Cache: &m.templates, Now: time.Now,
 	})
 	return renderer.Render(ctx, sls.File{
 		Path: template.Path, Saltenv: template.Saltenv, Source: template.Source, Context: template.Context, Pipeline: template.Pipeline,
