@@ -97,6 +97,8 @@ func identity(opts *value.Dict) *value.Dict {
 		Set("server_id", value.Int(binary.BigEndian.Uint32(sum[len(sum)-4:])%(1<<31))).
 		SetStr("saltversion", version.Salt).Set("saltversioninfo", value.NewList(value.Int(version.SaltMajor), value.Int(version.SaltMinor))).
 		SetStr("brineversion", version.Brine)
+	// Formulas index this to choose between Python 2 and 3 packages, and fail without it.
+	grains.Set("pythonversion", value.NewList(value.Int(3), value.Int(11), value.Int(0), value.Str("final"), value.Int(0)))
 	if opts.Bool("append_domain") {
 		grains.Set("append_domain", opts.Get("append_domain"))
 	}
