@@ -44,6 +44,9 @@ func TestGitPillarFollowsTheEnvironmentAndNewCommits(t *testing.T) {
 	expect(t, "dev", m.ask("web1", "pillar.items"), "{'colour': 'green'}")
 	expect(t, "base", m.ask("web1", "pillar.items", "pillarenv=base"), "{'colour': 'red'}")
 	expect(t, "files", m.json("salt-run", "fileserver.file_list", "saltenv=dev"), "['top.sls']")
+	if out := m.command("salt-run", "fileserver.update", "backend=s3fs"); out.status == 0 {
+		t.Error("a backend that brine lacks passed for updated:", out)
+	}
 
 	repo.Commit(map[string]string{"pillar/site.sls": "colour: blue"})
 	if out := m.command("salt-run", "git_pillar.update"); out.status != 0 {

@@ -79,8 +79,11 @@ func New(sources config.Sources, log *slog.Logger, now func() time.Time) *Server
 // Run fetches the git remotes at their intervals until ctx ends.
 func (s *Server) Run(ctx context.Context) { s.git.Run(ctx) }
 
-// Update fetches every git remote now. One that fails keeps its last good revision.
-func (s *Server) Update(ctx context.Context) error {
+// Update fetches every git remote now, unless backends leaves gitfs out. One that fails keeps its last good revision.
+func (s *Server) Update(ctx context.Context, backends ...string) error {
+	if !slices.ContainsFunc(s.chosen(backends), func(b backend) bool { return b.name() == "gitfs" }) {
+		return nil
+	}
 	var repos []*gitrepo.Repo
 	for _, r := range s.remotes {
 		repos = append(repos, r.repo)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"brine/internal/files"
@@ -19,7 +20,11 @@ func (r *Runners) sources() []function.Function {
 		return function.Function{
 			Name: name, Doc: doc, Params: function.Params(saltenv, backend),
 			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
-				found, err := r.Sources.Files.List(ctx, c.Text("saltenv"), "", backends(c)...)
+				names, err := backends(c)
+				if err != nil {
+					return nil, err
+				}
+				found, err := r.Sources.Files.List(ctx, c.Text("saltenv"), "", names...)
 				return value.FromStrings(part(found)), err
 			},
 		}
@@ -30,15 +35,17 @@ func (r *Runners) sources() []function.Function {
 		{
 			Name: "fileserver.envs", Doc: "Lists the file server's environments.", Params: function.Params(backend, function.Lacking("sources", value.Bool(false))),
 			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
-				return value.FromStrings(r.Sources.Files.Envs(ctx, backends(c)...)), nil
+				names, err := backends(c)
+				return value.FromStrings(r.Sources.Files.Envs(ctx, names...)), err
 			},
 		}, {
 			Name: "fileserver.update", Doc: "Fetches every gitfs remote now. Folders need no update.", Params: function.Params(backend, function.Lacking("remotes", nil)),
 			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
-				if only := strings.Join(backends(c), ","); only == "roots" || only == "-git" || only == "-gitfs" {
-					return value.Bool(true), nil
+				names, err := backends(c)
+				if err != nil {
+					return nil, err
 				}
-				return value.Bool(true), r.Sources.Files.Update(ctx)
+				return value.Bool(true), r.Sources.Files.Update(ctx, names...)
 			},
 		}, {
 			Name: "git_pillar.update", Doc: "Fetches the git pillar remotes now. Once it returns, no compile sees an earlier commit.", Run: r.updateGitPillar,
@@ -53,11 +60,17 @@ func (r *Runners) sources() []function.Function {
 	}
 }
 
-func backends(c *function.Call) []string {
+func backends(c *function.Call) ([]string, error) {
 	if !c.Bool("backend") {
-		return nil
+		return nil, nil
 	}
-	return words(c.Value("backend"))
+	names := words(c.Value("backend"))
+	for _, name := range names {
+		if !slices.Contains([]string{"roots", "git", "gitfs"}, strings.TrimPrefix(name, "-")) {
+			return nil, fmt.Errorf("brine has the backends roots and gitfs, but not '%s'", name)
+		}
+	}
+	return names, nil
 }
 
 // updateGitPillar gives, as Salt does, True for a remote that changed and None for one that did not.
