@@ -54,7 +54,7 @@ func New(env Env) *function.Registry {
 	return function.NewRegistry(slices.Concat(
 		e.cmdFunctions(), e.configFunctions(), defaultsFunctions(), fileFunctions(), e.grainsFunctions(),
 		e.logFunctions(), e.pillarFunctions(), e.sdbFunctions(), e.slsutilFunctions(),
-		e.matchFunctions(), networkFunctions(), statusFunctions(),
+		e.matchFunctions(), networkFunctions(), statusFunctions(), e.searchFunctions(), environFunctions(),
 	)...)
 }
 

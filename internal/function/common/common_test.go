@@ -2,6 +2,7 @@ package common
 
 import (
 	"context"
+	"os"
 	"testing"
 
 	"brine/internal/function"
@@ -70,5 +71,19 @@ func TestTemplateCalls(t *testing.T) {
 func BenchmarkNew(b *testing.B) {
 	for b.Loop() {
 		New(Env{})
+	}
+}
+
+func TestGrepAndLstat(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/a.conf", []byte("Port 22\nother\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r := New(Env{})
+	if got := call(t, r, "file.grep", dir+"/*.conf", "^port", "-i").(*value.Dict).Str("stdout"); got != "Port 22" {
+		t.Errorf("file.grep gave %q", got)
+	}
+	if got := call(t, r, "file.lstat", dir+"/a.conf").(*value.Dict); got.Int("st_size") != 14 || got.Int("st_mode") != 0o100600 {
+		t.Errorf("file.lstat gave %s", value.Repr(got))
 	}
 }

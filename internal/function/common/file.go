@@ -42,11 +42,8 @@ func fileFunctions() []function.Function {
 		onPath("readdir", "Lists a folder, with `.` and `..` first.", readFolder),
 		onPath("readlink", "Returns where a symbolic link points.", readLink, function.Optional("canonicalize", function.Bool, no)),
 		onPath("contains", "Reports whether a file holds some text.", func(c *function.Call, path string) (value.Value, error) {
-			content, err := readBounded(expandUser(path))
-			if os.IsNotExist(err) || os.IsPermission(err) {
-				return no, nil
-			}
-			return value.Bool(strings.Contains(string(content), strings.TrimSpace(c.Text("text")))), err
+			content, err := readIfAllowed(path)
+			return value.Bool(content != "" && strings.Contains(content, strings.TrimSpace(c.Text("text")))), err
 		}, function.Required("text", function.Text)),
 		onPath("get_hash", "Returns a file's checksum in hex.", func(c *function.Call, path string) (value.Value, error) {
 			return checksum(expandUser(path), c.Text("form"))

@@ -27,8 +27,24 @@ func statFunctions() []function.Function {
 		onPath("stats", "Returns a file's type, owner, mode, size and times.", func(c *function.Call, path string) (value.Value, error) {
 			return stats(expandUser(path), c.Text("hash_type"), c.Bool("follow_symlinks"))
 		}, function.Optional("hash_type", function.Text, nil), follow),
+		onPath("lstat", "Returns the system's figures for a path, without following a link; an empty map if there is none.", lstat),
 		onPath("access", "Tests a path for `f` (exists), `r`, `w` or `x`.", access, function.Required("mode", function.Text)),
 	}
+}
+
+func seconds(t unix.Timespec) value.Value { return value.Float(float64(t.Sec) + float64(t.Nsec)*1e-9) }
+
+func lstat(_ *function.Call, path string) (value.Value, error) {
+	if path = expandUser(path); !filepath.IsAbs(path) {
+		return nil, function.Errorf(function.Invalid, "Path to file must be absolute.")
+	}
+	var stat unix.Stat_t
+	all := value.NewDict()
+	if unix.Lstat(path, &stat) == nil {
+		all.Set("st_atime", seconds(stat.Atim)).Set("st_ctime", seconds(stat.Ctim)).Set("st_gid", value.Int(stat.Gid)).Set("st_mode", value.Int(stat.Mode)).
+			Set("st_mtime", seconds(stat.Mtim)).Set("st_nlink", value.Int(stat.Nlink)).Set("st_size", value.Int(stat.Size)).Set("st_uid", value.Int(stat.Uid))
+	}
+	return all, nil
 }
 
 func stats(path, hashType string, follow bool) (*value.Dict, error) {
@@ -43,7 +59,6 @@ func stats(path, hashType string, follow bool) (*value.Dict, error) {
 	if named, err := user.LookupGroupId(value.Text(group)); err == nil {
 		group = value.Str(named.Name)
 	}
-	seconds := func(t unix.Timespec) value.Value { return value.Float(float64(t.Sec) + float64(t.Nsec)*1e-9) }
 	all := value.NewDict().Set("inode", value.Int(stat.Ino)).Set("uid", value.Int(stat.Uid)).Set("gid", value.Int(stat.Gid)).
 		Set("group", group).Set("user", owner).Set("atime", seconds(stat.Atim)).Set("mtime", seconds(stat.Mtim)).Set("ctime", seconds(stat.Ctim)).
 		Set("size", value.Int(stat.Size)).SetStr("mode", fmt.Sprintf("%04o", stat.Mode&0o7777))
