@@ -274,3 +274,18 @@ ids: {{ [opts.id, opts.grains.id, salt['config.get']('id'), salt['match.glob']('
 		}
 	}
 }
+
+func TestAMinionCannotHaveTheMastersEnvironmentRead(t *testing.T) {
+	t.Setenv("BRINE_TEST", "secret")
+	dir := t.TempDir()
+	gittest.Write(t, dir, texts{"base/top.sls": topOfA, "base/a.sls": "a: {{ salt['config.get'](grains.key) }}"})
+	c := compiler(t, dir, "own: sdb://env/BRINE_TEST\next_pillar_first: true", nil)
+	for key, want := range map[string]string{"own": "secret", "role": "", "grains:role": "", "given": ""} {
+		result := c.Compile(t.Context(), Request{
+			ID: "a", Grains: parse(t, "role: sdb://env/BRINE_TEST").SetStr("key", key), Override: parse(t, "given: sdb://env/BRINE_TEST"),
+		})
+		if got := result.Data.Str("a"); got != want || (len(result.Errors()) > 0) != (want == "") {
+			t.Errorf("%s gave %s", key, value.Repr(result.Data))
+		}
+	}
+}

@@ -23,6 +23,7 @@ func (t *tree) functions() *function.Registry {
 	env := common.Env{
 		Grains: common.Fixed(t.Grains), Pillar: common.Fixed(t.visible), Opts: sync.OnceValue(t.functionOpts),
 		Log: t.options.Log.With("minion", t.ID), Render: t.renderForFunction,
+		ForAnother: t.sources.Opts.Str("__role") == "master",
 	}
 	if files := t.options.Files; files != nil {
 		env.ReadFile, env.ListFiles = files.ReadFile, files.ListFiles

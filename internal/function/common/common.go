@@ -16,6 +16,8 @@ import (
 type Env struct {
 	Grains, Pillar, Opts func() *value.Dict
 	Log                  *slog.Logger
+	// ForAnother says that grains and pillar may hold the words of a minion other than this process.
+	ForAnother bool
 	// Render runs a template through renderers, for slsutil.renderer and cmd.run's template.
 	Render func(ctx context.Context, template Template) (value.Value, error)
 	// ReadFile and ListFiles reach the tree behind salt://.

@@ -55,10 +55,20 @@ func (e *Env) configGet(_ context.Context, c *function.Call) (value.Value, error
 	}
 	for _, source := range sources {
 		if found, ok := traverse(source, c.Value("key"), c.Text("delimiter")); ok {
-			return e.sdb().Resolve(value.Clone(found))
+			return e.resolve(value.Clone(found))
 		}
 	}
 	return c.Value("default"), nil
+}
+
+// resolve follows an sdb address, unless a minion could have put it there to read the
+// master's environment. Those in the master's own settings were followed as it started.
+func (e *Env) resolve(found value.Value) (value.Value, error) {
+	resolved, known, err := e.sdb().Find(found)
+	if known && e.ForAnother {
+		return nil, function.Errorf(function.Invalid, "on a master, config.get does not follow an sdb address in grains or pillar; use sdb.get for one that you trust")
+	}
+	return resolved, err
 }
 
 func (e *Env) configOption(_ context.Context, c *function.Call) (value.Value, error) {
