@@ -1,6 +1,7 @@
 package master
 
 import (
+	"context"
 	"time"
 
 	"brine/internal/pillar"
@@ -9,8 +10,8 @@ import (
 	"brine/master/store"
 )
 
-// servePillar compiles the signed-in minion's pillar, afresh every time.
-func (m *Master) servePillar(request wire.Request, session *session) (value.Value, error) {
+// servePillar compiles the signed-in minion's pillar, afresh every time, unless it hangs up first.
+func (m *Master) servePillar(ctx context.Context, request wire.Request, session *session) (value.Value, error) {
 	id, load := request.Minion, request.Load
 	asked := pillar.Request{
 		ID: id, Grains: load.Dict("grains").Copy().SetStr("id", id),
@@ -22,9 +23,9 @@ func (m *Master) servePillar(request wire.Request, session *session) (value.Valu
 		// A minion that names its own ext_pillar could have the master run anything.
 		compiled.Data = value.NewDict().Set("_errors", value.NewList(value.Str("brine does not run on-demand ext_pillar (pillar.ext)")))
 	} else {
-		compiled = m.sources.Pillar.Compile(m.ctx, asked)
+		compiled = m.sources.Pillar.Compile(ctx, asked)
 	}
-	if err := m.ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if !load.Bool("ext") {

@@ -113,7 +113,7 @@ func (m *Master) dispatch(ctx context.Context, from *peer, frame []byte) (value.
 	case "clear":
 		return m.dispatchClear(ctx, from, envelope.Dict("load"))
 	case "aes":
-		return m.dispatchSealed(from, envelope)
+		return m.dispatchSealed(ctx, from, envelope)
 	}
 	return nil, errors.New("its envelope is neither clear nor aes")
 }
@@ -147,7 +147,7 @@ func clientError(name, message string) value.Value {
 	return value.NewDict().Set("error", value.NewDict().SetStr("name", name).SetStr("message", message))
 }
 
-func (m *Master) dispatchSealed(from *peer, envelope *value.Dict) (value.Value, error) {
+func (m *Master) dispatchSealed(ctx context.Context, from *peer, envelope *value.Dict) (value.Value, error) {
 	id, now := envelope.Str("id"), time.Now()
 	if err := pki.CheckID(id); err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (m *Master) dispatchSealed(from *peer, envelope *value.Dict) (value.Value, 
 		return nil, fmt.Errorf("minion %s: %w", id, err)
 	}
 	if request.Load.Str("cmd") == "_pillar" {
-		return m.servePillar(request, session)
+		return m.servePillar(ctx, request, session)
 	}
 	if from.minion == "" {
 		from.minion = id
