@@ -44,6 +44,7 @@ type Fleet struct {
 	names      names
 	classifier *Classifier
 	events     eventLog
+	jobs       jobLog
 	pillars    pillarBudget
 	latest     time.Time
 }
@@ -56,6 +57,7 @@ type minion struct {
 	steps       []step
 	stays       []stay
 	generations []Generation
+	lastRun     *StateRun
 	frozen      *minion // a copy for snapshots, dropped at each change
 }
 
@@ -92,6 +94,7 @@ func (f *Fleet) Apply(o source.Observation) {
 		master.hear(o.Time, fact)
 		f.events.add(o, fact, f.classifier.Classify(o.Source, o.Time, fact))
 		f.applyEvent(index, o.Time, fact)
+		f.applyJobEvent(index, o.Time, fact)
 	}
 }
 

@@ -16,6 +16,7 @@ type Snapshot struct {
 	Minions    []Minion // by id
 	Events     []*Entry // oldest first, without link reports
 	Reports    []*Entry
+	Jobs       []*Job // newest first
 	Totals     Totals
 	Overflowed bool // there are more than MaxMinions
 
@@ -61,6 +62,7 @@ func (f *Fleet) Snapshot(now time.Time) *Snapshot {
 		Events: slices.Clip(f.events.events.entries), Reports: slices.Clip(f.events.reports.entries),
 		Minions: make([]Minion, len(f.byID)),
 	}
+	s.Jobs = f.jobs.snapshot()
 	for _, master := range f.sources {
 		s.Masters = append(s.Masters, *master)
 	}
