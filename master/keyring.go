@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/wire"
-	"brine/master/keys"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
-	"brine/master/keys"
 	"brine/master/store"
 )
 

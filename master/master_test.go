@@ -14,12 +14,12 @@ import (
 	"brine/internal/client"
 	"brine/internal/event"
 	"brine/internal/history"
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/testfleet"
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
-	"brine/master/keys"
 )
 
 func TestSignInWithEitherHashAndASignedKey(t *testing.T) {

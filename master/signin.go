@@ -11,10 +11,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"brine/internal/config"
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
 	"brine/internal/wire"
-	"brine/master/keys"
 )
 
 const (

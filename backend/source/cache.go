@@ -2,7 +2,6 @@ package source
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"brine/internal/event"
 	"brine/internal/value"
 )
 
@@ -93,16 +91,9 @@ func (c *stockCache) load(key cacheKey) (_ Pillar, found bool, _ error) {
 	if info == nil || !info.ModTime().After(c.superseded) || info.ModTime().Equal(before.modified) && info.Size() == before.size {
 		return Pillar{}, false, err
 	}
-	if info.Size() > event.MaxMessageBytes {
-		return Pillar{}, false, fmt.Errorf("%s is over the limit of %d bytes", path, event.MaxMessageBytes)
-	}
-	packed, err := os.ReadFile(path)
+	data, err := readPacked(path, info)
 	if err != nil {
 		return Pillar{}, false, err
-	}
-	data, err := value.UnpackDict(packed)
-	if err != nil {
-		return Pillar{}, false, fmt.Errorf("%s: %w", path, err)
 	}
 	if filepath.Dir(path) != filepath.Join(c.dir, "pillar") {
 		if data = data.Dict("pillar"); data == nil {
@@ -114,19 +105,9 @@ func (c *stockCache) load(key cacheKey) (_ Pillar, found bool, _ error) {
 	return Pillar{Minion: key.minion, Env: key.env, Compiled: info.ModTime(), Digest: digest, Data: data}, digest != before.digest, nil
 }
 
-func (c *stockCache) newestFile(key cacheKey) (path string, newest fs.FileInfo, _ error) {
-	candidates := []string{filepath.Join(c.dir, "pillar", key.minion+".p"), filepath.Join(c.dir, "minions", key.minion, "data.p")}
+func (c *stockCache) newestFile(key cacheKey) (string, fs.FileInfo, error) {
 	if key.env != "" {
-		candidates = []string{filepath.Join(c.dir, "pillar", key.minion+":"+key.env+".p")}
+		return newestOf(filepath.Join(c.dir, "pillar", key.minion+":"+key.env+".p"))
 	}
-	for _, candidate := range candidates {
-		info, err := os.Stat(candidate)
-		if errors.Is(err, fs.ErrPermission) {
-			return "", nil, err
-		}
-		if err == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
-			path, newest = candidate, info
-		}
-	}
-	return path, newest, nil
+	return newestOf(filepath.Join(c.dir, "pillar", key.minion+".p"), filepath.Join(c.dir, "minions", key.minion, "data.p"))
 }

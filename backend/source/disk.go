@@ -5,12 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"brine/internal/history"
+	"brine/internal/keys"
 	"brine/internal/pki"
 )
 
@@ -31,7 +30,9 @@ type disk struct {
 	rescans   chan struct{}
 
 	keyTimes   []time.Time
-	listed     Keys
+	prints     Fingerprints
+	sums       map[keys.Entry]keySum
+	grains     map[string]grainsState
 	file       *history.Reader // nil until there is one
 	generation int64           // the last read from it
 	cache      stockCache
@@ -41,7 +42,7 @@ type disk struct {
 func newDisk(w *watcher) *disk {
 	return &disk{
 		watcher: w, refreshes: make(chan string, maxRefreshes), rescans: make(chan struct{}, 1),
-		cache: stockCache{dir: w.cache, read: map[cacheKey]cacheState{}},
+		grains: map[string]grainsState{}, cache: stockCache{dir: w.cache, read: map[cacheKey]cacheState{}},
 	}
 }
 
@@ -89,7 +90,7 @@ func (d *disk) run(ctx context.Context) {
 				again[id] = rereads
 				d.cache.distrust(id)
 			}
-			d.warn(ctx, d.readPillar(ctx, ids))
+			d.warn(ctx, errors.Join(d.readPillar(ctx, ids), d.readGrains(ctx, ids)))
 		case <-ticker.C:
 			if ticks++; ticks%ticksPerSweep == 0 {
 				d.sweep(ctx)
@@ -110,7 +111,7 @@ func (d *disk) sweep(ctx context.Context) {
 	d.keyTimes = nil
 	keysErr := d.readKeys(ctx)
 	ids, listErr := d.cache.minions()
-	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids)); err != nil {
+	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids), d.sweepGrains(ctx, ids)); err != nil {
 		d.warn(ctx, err)
 	} else {
 		d.tell(ctx, d.limitation)
@@ -135,40 +136,6 @@ func (d *disk) tell(ctx context.Context, notice string) {
 		d.notice = notice
 		d.queue.put(ctx, d.observe(Notice{notice}))
 	}
-}
-
-func (d *disk) readKeys(ctx context.Context) error {
-	// An id that is denied may also be in another folder, which then counts.
-	folders := []struct {
-		folder pki.Folder
-		state  KeyState
-	}{{pki.Denied, KeyDenied}, {pki.Rejected, KeyRejected}, {pki.Pending, KeyPending}, {pki.Accepted, KeyAccepted}}
-	times := make([]time.Time, len(folders))
-	for i, f := range folders {
-		if info, err := os.Stat(filepath.Join(d.keys, string(f.folder))); err == nil {
-			times[i] = info.ModTime()
-		}
-	}
-	if slices.Equal(times, d.keyTimes) {
-		return nil
-	}
-	d.keyTimes = times
-	keys := Keys{}
-	for _, f := range folders {
-		ids, err := pki.List(d.keys, f.folder)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			keys[id] = f.state
-		}
-	}
-	// With no folder of accepted keys, they are kept elsewhere or not yet, and nothing is known.
-	if !times[len(times)-1].IsZero() && (d.listed == nil || !maps.Equal(keys, d.listed)) {
-		d.listed = keys
-		d.queue.put(ctx, d.observe(keys))
-	}
-	return nil
 }
 
 func (d *disk) readPillar(ctx context.Context, ids []string) error {

@@ -214,7 +214,7 @@ func TestStockCacheInBothLayouts(t *testing.T) {
 	s.write("cache/pillar/new.p", string(s.packed(`{"v": 2}`)))
 	s.write("cache/pillar/new:dev.p", string(s.packed(`{"v": 3}`)))
 	r := watch(t, Options{KeysAndData: true}, s.dir)
-	r.expect("Description", "Connected", "map[new:accepted waiting:pending]", `new {"v":2}`, `new dev {"v":3}`, `old {"v":1}`)
+	r.expect("Description", "Connected", "map[new:accepted waiting:pending]", "Fingerprints", `new {"v":2}`, `new dev {"v":3}`, `old {"v":1}`, "Grains")
 
 	s.fire("minion/refresh/../../master", "{}")
 	s.fire("minion/refresh/old", "{}") // before the write

@@ -16,6 +16,7 @@ import (
 
 // master is where a live master keeps things. Of a bare socket, only that is known.
 type master struct {
+	settings   *config.Master
 	socket     string
 	home       string // the path to name it after
 	keys       string
@@ -40,7 +41,7 @@ func openFolder(dir string) (*master, error) {
 		return nil, errors.New("ipc_mode: tcp puts the event bus on a TCP port, which brine does not read")
 	}
 	return &master{
-		socket: filepath.Join(settings.SockDir, event.PubSocket), home: trimSaltDirs(dir),
+		settings: settings, socket: filepath.Join(settings.SockDir, event.PubSocket), home: trimSaltDirs(dir),
 		keys: settings.PKIDir, cache: settings.CacheDir, history: history.Path(settings.CacheDir),
 		host: settings.Interface, port: strconv.Itoa(settings.RetPort), limitation: cacheLimitation(settings.Opts),
 	}, nil

@@ -17,7 +17,9 @@ const TimeLayout = "2006-01-02T15:04:05.000000Z"
 func timeText(t time.Time) string { return t.UTC().Format(TimeLayout) }
 
 // JSON is the observation as one line of the tail or of a recording, without the line's end.
-func (o Observation) JSON() string {
+func (o Observation) JSON() string { return value.JSON(o.line()) }
+
+func (o Observation) line() *value.Dict {
 	line := value.NewDict().SetStr("time", timeText(o.Time)).SetStr("source", o.Source)
 	switch fact := o.Fact.(type) {
 	case Event:
@@ -50,8 +52,14 @@ func (o Observation) JSON() string {
 		line.Set("pillar", value.NewDict().SetStr("minion", fact.Minion).SetStr("env", fact.Env).
 			SetStr("compiled", timeText(fact.Compiled)).SetStr("digest", fact.Digest).SetStr("revision", fact.Revision).
 			Set("masked", value.Bool(fact.Masked)).Set("data", fact.Data))
+	case Fingerprints:
+		line.Set("fingerprints", fact.dict())
+	case Grains:
+		line.Set("grains", value.NewDict().SetStr("minion", fact.Minion).Set("data", fact.Data))
+	case Skew:
+		line.Set("skew", value.NewDict().Set("ahead", value.Float(fact.Ahead.Seconds())).Set("within", value.Float(fact.Within.Seconds())))
 	}
-	return value.JSON(line)
+	return line
 }
 
 func parseLine(line *value.Dict) (Observation, error) {
@@ -87,6 +95,12 @@ func parseFact(line *value.Dict) (Fact, error) {
 			keys[value.Text(id)] = KeyState(value.Text(state))
 		}
 		return keys, nil
+	case line.Has("fingerprints"):
+		return parseFingerprints(line.Dict("fingerprints")), nil
+	case line.Dict("grains").Dict("data") != nil:
+		return Grains{Minion: line.Dict("grains").Str("minion"), Data: line.Dict("grains").Dict("data")}, nil
+	case line.Has("skew"):
+		return Skew{Ahead: seconds(line.Dict("skew").Get("ahead")), Within: seconds(line.Dict("skew").Get("within"))}, nil
 	case line.Dict("pillar").Dict("data") != nil:
 		p := line.Dict("pillar")
 		compiled, _ := event.ParseTime(p.Str("compiled"))
@@ -96,4 +110,32 @@ func parseFact(line *value.Dict) (Fact, error) {
 		}, nil
 	}
 	return nil, errors.New("the record is of no known kind")
+}
+
+func seconds(v value.Value) time.Duration {
+	n, _ := value.AsFloat(v)
+	return time.Duration(n * float64(time.Second)).Round(time.Microsecond)
+}
+
+func (f Fingerprints) dict() *value.Dict {
+	all := value.NewDict()
+	for _, id := range slices.Sorted(maps.Keys(f)) {
+		sums := value.NewDict()
+		for _, key := range f[id] {
+			sums.SetStr(string(key.State), key.Sum)
+		}
+		all.Set(id, sums)
+	}
+	return all
+}
+
+func parseFingerprints(all *value.Dict) Fingerprints {
+	prints := Fingerprints{}
+	for key := range all.All() {
+		id := value.Text(key)
+		for state, sum := range all.Dict(id).All() {
+			prints[id] = append(prints[id], Fingerprint{KeyState(value.Text(state)), value.Text(sum)})
+		}
+	}
+	return prints
 }

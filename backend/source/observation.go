@@ -19,7 +19,7 @@ type Observation struct {
 	Fact   Fact
 }
 
-// Fact is one of Description, Connected, Gap, Event, Keys, Pillar and Notice.
+// Fact is one of the types below.
 type Fact interface{ fact() }
 
 // Description comes first and says what a source is.
@@ -66,6 +66,29 @@ const (
 // Keys is all that a master's key folders hold, by minion id.
 type Keys map[string]KeyState
 
+// Fingerprints follows Keys, and is every key file of a master, by minion id.
+// An id has two where a second machine that claimed it was denied.
+type Fingerprints map[string][]Fingerprint
+
+// Fingerprint is one key file. Sum is SHA-256 whatever the master's hash_type, so that masters can be compared.
+type Fingerprint struct {
+	State KeyState
+	Sum   string // empty if the file cannot be read
+}
+
+// Grains is what a minion last told a master about itself.
+type Grains struct {
+	Minion string
+	Data   *value.Dict
+}
+
+// Skew is how a remote master's clock stands to ours. A source on this machine tells none.
+// The times of observations are by our clock already; a _stamp is by the master's.
+type Skew struct {
+	Ahead  time.Duration // negative if it is behind
+	Within time.Duration // how far off the measurement may be
+}
+
 // Pillar is what a master compiled for a minion.
 type Pillar struct {
 	Minion   string
@@ -81,13 +104,16 @@ type Pillar struct {
 // An empty one says that the trouble is over.
 type Notice struct{ Text string }
 
-func (Description) fact() {}
-func (Connected) fact()   {}
-func (Gap) fact()         {}
-func (Event) fact()       {}
-func (Keys) fact()        {}
-func (Pillar) fact()      {}
-func (Notice) fact()      {}
+func (Description) fact()  {}
+func (Connected) fact()    {}
+func (Gap) fact()          {}
+func (Event) fact()        {}
+func (Keys) fact()         {}
+func (Pillar) fact()       {}
+func (Notice) fact()       {}
+func (Fingerprints) fact() {}
+func (Grains) fact()       {}
+func (Skew) fact()         {}
 
 // NewEvent wraps an event from a bus. One that a master dropped gets its own tag back.
 func NewEvent(e event.Event) Event {

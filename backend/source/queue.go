@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"brine/internal/value"
 )
 
 const (
@@ -32,8 +34,8 @@ func newQueue() *queue {
 	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}), missed: map[string]Observation{}}
 }
 
-// put adds an observation. Only events are ever dropped; pillar waits for room,
-// as it is read from disk, and the rest is small and rare.
+// put adds an observation. Only events are ever dropped; pillar and grains wait for room,
+// as they are read from disk, and the rest is small and rare.
 func (q *queue) put(ctx context.Context, o Observation) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -45,16 +47,27 @@ func (q *queue) put(ctx context.Context, o Observation) {
 		}
 		q.weight += fact.Weight
 	case Pillar:
-		if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+		if !q.reserve(ctx, fact.Data) {
 			return
 		}
-		q.weight += weigh(fact.Data)
+	case Grains:
+		if !q.reserve(ctx, fact.Data) {
+			return
+		}
 	}
 	q.items = append(q.items, o)
 	select {
 	case q.filled <- struct{}{}:
 	default:
 	}
+}
+
+func (q *queue) reserve(ctx context.Context, data *value.Dict) bool {
+	if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+		return false
+	}
+	q.weight += weigh(data)
+	return true
 }
 
 // awaitRoom lets go of the lock while it waits.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/internal/config"
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/target"
 	"brine/internal/value"
-	"brine/master/keys"
 )
 
 const lackedByKey = lackedAuth + "auth= user/u= gen-keys= gen-keys-dir= keysize= gen-signature priv= pub= signature-path= auto-create"

@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"brine/internal/client"
 	"brine/internal/event"
+	"brine/internal/keys"
 	"brine/internal/pki"
-	"brine/master/keys"
 )
 
 // keyChange is accepting, rejecting or deleting.
@@ -76,7 +74,7 @@ func (k *keyTool) change(globs string, c keyChange) error {
 			k.out.say("Key for minion %s %s.", entry.ID, c.done)
 		}
 		if err == nil && entry.Folder == pki.Accepted && !preserve {
-			err = k.forget(entry.ID)
+			err = keys.ForgetCached(k.master.CacheDir, entry.ID)
 		}
 		problems = append(problems, err)
 	}
@@ -129,13 +127,4 @@ func (k *keyTool) confirm(presumed bool) (bool, error) {
 	}
 	answer := strings.ToLower(strings.TrimSpace(line))
 	return strings.HasPrefix(answer, "y") || answer == "" && presumed, nil
-}
-
-// forget removes what a stock master has cached about a minion, in the layouts before and since 3008.
-func (k *keyTool) forget(id string) error {
-	problems := []error{os.RemoveAll(filepath.Join(k.master.CacheDir, "minions", id))}
-	for _, bank := range []string{"grains", "pillar", "mine"} {
-		problems = append(problems, os.RemoveAll(filepath.Join(k.master.CacheDir, bank, id+".p")))
-	}
-	return errors.Join(problems...)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -156,14 +157,14 @@ func (t *tail) handle(o source.Observation) error {
 		if !matches(t.minions, fact.Minion) {
 			return nil
 		}
-	case source.Keys:
-		kept := source.Keys{}
-		for id, state := range fact {
-			if matches(t.minions, id) {
-				kept[id] = state
-			}
+	case source.Grains:
+		if !matches(t.minions, fact.Minion) {
+			return nil
 		}
-		o.Fact = kept
+	case source.Keys:
+		o.Fact = matching(t.minions, fact)
+	case source.Fingerprints:
+		o.Fact = matching(t.minions, fact)
 	}
 	t.keep(o)
 	return nil
@@ -191,6 +192,12 @@ func (t *tail) handleEvent(o source.Observation, e source.Event) error {
 // matches is true where there are no globs.
 func matches(globs []string, name string) bool {
 	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool { return target.Glob(glob, name) })
+}
+
+func matching[ByMinion ~map[string]V, V any](globs []string, all ByMinion) ByMinion {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(id string, _ V) bool { return !matches(globs, id) })
+	return kept
 }
 
 func (t *tail) keep(o source.Observation) {

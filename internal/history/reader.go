@@ -46,12 +46,20 @@ type Event struct {
 // Events yields, oldest first, the events received since a time. With limit
 // above 0, it leaves out all but the newest limit of them.
 func (r *Reader) Events(ctx context.Context, since time.Time, limit int) iter.Seq2[Event, error] {
-	return query(ctx, r.db, func(rows *sql.Rows) (e Event, err error) {
-		err = rows.Scan(&e.ID, micros{&e.Received}, &e.Tag, packed{&e.Data})
-		return e, err
-	}, `SELECT id, time, tag, data FROM events
+	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events
 		WHERE id >= (SELECT id FROM events WHERE time >= ?1 ORDER BY time LIMIT 1) AND +time >= ?1
 		AND (?2 <= 0 OR id > (SELECT max(id) FROM events) - ?2) ORDER BY id`, since.UnixMicro(), limit)
+}
+
+// EventsBack yields, newest first, the events received at or after since and before a time.
+func (r *Reader) EventsBack(ctx context.Context, since, before time.Time) iter.Seq2[Event, error] {
+	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ? ORDER BY time DESC, id DESC`,
+		since.UnixMicro(), before.UnixMicro())
+}
+
+func scanEvent(rows *sql.Rows) (e Event, err error) {
+	err = rows.Scan(&e.ID, micros{&e.Received}, &e.Tag, packed{&e.Data})
+	return e, err
 }
 
 // Generation is a pillar that differed from the minion's previous one in its environment.

@@ -7,9 +7,9 @@ import (
 
 	"brine/internal/event"
 	"brine/internal/function"
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
-	"brine/master/keys"
 )
 
 // keyChange is what one wheel function does to the keys that it matches.

@@ -124,3 +124,12 @@ func RequestRotation(cacheDir, masterID string) error {
 	}
 	return err
 }
+
+// ForgetCached removes what a stock master has cached about a minion, in the layouts before and since 3008.
+func ForgetCached(cacheDir, id string) error {
+	problems := []error{os.RemoveAll(filepath.Join(cacheDir, "minions", id))}
+	for _, bank := range []string{"grains", "pillar", "mine"} {
+		problems = append(problems, os.RemoveAll(filepath.Join(cacheDir, bank, id+".p")))
+	}
+	return errors.Join(problems...)
+}

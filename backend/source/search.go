@@ -1,0 +1,85 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"brine/internal/history"
+	"brine/internal/value"
+)
+
+// MaxFound bounds the answer to a Query.
+const MaxFound = 5000
+
+// Query picks stored events. Every field may be left out.
+type Query struct {
+	Since, Before time.Time
+	Words         []string // each must occur in the tag or the masked data, in any case
+	Limit         int      // at most MaxFound
+}
+
+func endOfTime() time.Time { return time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// Stored returns the newest stored or recorded events that the query picks, oldest first.
+// Where the source keeps none, the error says why.
+func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
+	q.Limit = min(cmp.Or(max(q.Limit, 0), MaxFound), MaxFound)
+	if q.Before.IsZero() {
+		q.Before = endOfTime()
+	}
+	if err := s.CheckHistory(); err != nil {
+		return nil, err
+	}
+	if s.recording != nil {
+		return q.among(ctx, s.recording.replay(s.rename))
+	}
+	return q.inFile(ctx, s.name, s.master.history)
+}
+
+func (q Query) among(ctx context.Context, records past) (found []Observation, _ error) {
+	for o, err := range records {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if !o.Time.Before(q.Since) && o.Time.Before(q.Before) && q.picks(o.Fact) {
+			found = append(found[max(0, len(found)+1-q.Limit):], o)
+		}
+	}
+	return found, nil
+}
+
+func (q Query) inFile(ctx context.Context, name, path string) (found []Observation, _ error) {
+	file, err := history.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	weight := 0
+	for e, err := range file.EventsBack(ctx, q.Since, q.Before) {
+		if err != nil {
+			return nil, err
+		}
+		if fact := NewEvent(e.Event); q.picks(fact) {
+			found, weight = append(found, Observation{name, e.Received, fact}), weight+fact.Weight
+		}
+		if len(found) == q.Limit || weight > maxQueueBytes {
+			break
+		}
+	}
+	slices.Reverse(found)
+	return found, nil
+}
+
+// picks looks only at what is shown, so that a search cannot be used to guess a masked value.
+func (q Query) picks(fact Fact) bool {
+	e, isEvent := fact.(Event)
+	if !isEvent || len(q.Words) == 0 {
+		return isEvent
+	}
+	e, _ = e.Masked()
+	text := strings.ToLower(e.Tag + " " + value.JSON(e.Data))
+	return !slices.ContainsFunc(q.Words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) })
+}
