@@ -120,7 +120,7 @@ func (t linkTable) row(m *fleet.Minion) line {
 		if m.Report != nil {
 			reported = age(t.Now.Sub(m.Heard)) + " ago"
 		}
-		row = join(row, ink(dim, mode(m)).fit(modeWidth), ink(dim, reported).fit(reportWidth), t.pillarStatus(m).label())
+		row = join(row, ink(dim, mode(m)).fit(modeWidth), ink(dim, reported).fit(reportWidth), pillarLabel(m.Pillar))
 	}
 	return row
 }
@@ -144,7 +144,7 @@ func (t linkTable) linkCell(cell fleet.Cell) line {
 		}
 		text = join(text, ink(plain, " "+age(t.Now.Sub(cell.Since))))
 	}
-	brief, _ := explain(cell.Reason)
+	brief, _ := fleet.Explain(cell.Reason)
 	notes := []string{brief}
 	switch cell.State {
 	case fleet.StateSeen:
@@ -229,7 +229,7 @@ func (s screen) linkDetail(m *fleet.Minion, width int) detail {
 }
 
 func (s screen) linkSentence(cell fleet.Cell) line {
-	_, clause := explain(cell.Reason)
+	_, clause := fleet.Explain(cell.Reason)
 	if cell.State == fleet.StateNone {
 		return ink(dim, clause)
 	}
@@ -243,7 +243,7 @@ func (s screen) linkSentence(cell fleet.Cell) line {
 	case event.LinkProbing:
 		clause = "to fail back if it stays healthy"
 	case event.LinkStandby:
-		_, clause = explain(event.ReasonOtherActive)
+		_, clause = fleet.Explain(event.ReasonOtherActive)
 	}
 	if cell.State == event.LinkUp && cell.Reason == event.ReasonStart || cell.State == event.LinkConnecting || clause == "" {
 		return join(stateLabel(cell), ink(plain, since))

@@ -6,70 +6,15 @@ import (
 	"strings"
 
 	"brine/backend/fleet"
-	"brine/internal/event"
 )
 
-// pillarStatus sums up a minion's pillar, the most pressing first.
-type pillarStatus int
-
-const (
-	pillarFailing pillarStatus = iota
-	pillarStale
-	pillarBehind
-	pillarDiffers
-	pillarChanged
-	pillarSteady
-	pillarUnknown
-)
-
-func (p pillarStatus) label() line {
-	return ink([...]style{bad, bad, warn, warn, accent, dim, dim}[p],
-		[...]string{"✕ error", "✕ stale", "! behind", "≠ differs", "changed", "steady", "? unknown"}[p])
-}
-
-func (s screen) pillarStatus(m *fleet.Minion) pillarStatus {
-	if m.Report != nil && m.Report.Pillar.Stale {
-		return pillarStale
-	}
-	if len(m.Generations) == 0 {
-		return pillarUnknown
-	}
-	newest := m.Generations[len(m.Generations)-1]
-	if len(newest.Errors) > 0 {
-		return pillarFailing
-	}
-	if served, known := servedTo(m); known && served.Digest != m.Report.Pillar.Digest {
-		return pillarBehind
-	}
-	for column, cell := range m.Cells {
-		// A master that the minion does not use has only an old copy, which is no disagreement.
-		inUse := cell.Holds() || cell.State == fleet.StateUnknown && (cell.Link == nil || cell.Link.State == event.LinkUp)
-		if other, ok := m.Latest(column, newest.Env); ok && inUse && other.Digest != newest.Digest && other.Masked == newest.Masked {
-			return pillarDiffers
-		}
-	}
-	if slices.ContainsFunc(m.Generations, func(g fleet.Generation) bool { return g.Env == newest.Env && g.Digest != newest.Digest }) {
-		return pillarChanged
-	}
-	return pillarSteady
-}
-
-// servedTo is the newest generation from the master whose pillar the minion says that it holds.
-func servedTo(m *fleet.Minion) (fleet.Generation, bool) {
-	if m.Report == nil || m.Report.Pillar.Digest == "" {
-		return fleet.Generation{}, false
-	}
-	column, env := m.Column(m.Report.Pillar.Master), ""
-	if held := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Digest == m.Report.Pillar.Digest }); held >= 0 {
-		env = m.Generations[held].Env
-	}
-	g, found := m.Latest(column, env)
-	return g, found && !g.Masked
+func pillarLabel(p fleet.PillarState) line {
+	return ink([...]style{bad, bad, warn, warn, accent, dim, dim}[p], [...]string{"✕ ", "✕ ", "! ", "≠ ", "", "", "? "}[p]+p.String())
 }
 
 func (s screen) pillarPage() page {
-	minions := s.minions(func(m *fleet.Minion) []string { return []string{s.pillarStatus(m).label().String()} })
-	minions = byRank(minions, func(m *fleet.Minion) int { return int(s.pillarStatus(m)) })
+	minions := s.minions(func(m *fleet.Minion) []string { return []string{pillarLabel(m.Pillar).String()} })
+	minions = byRank(minions, func(m *fleet.Minion) int { return int(m.Pillar) })
 	const statusWidth, ageWidth = 10, 10
 	id := s.idWidth(max(12, s.Width/6)) + 1
 	p := page{
@@ -84,7 +29,7 @@ func (s screen) pillarPage() page {
 			}
 			return heading, func(row int) line {
 				m := minions[row]
-				text := join(fitEnds(plain, m.ID, id-1), blank(1), s.pillarStatus(m).label().fit(statusWidth-1))
+				text := join(fitEnds(plain, m.ID, id-1), blank(1), pillarLabel(m.Pillar).fit(statusWidth-1))
 				if n := len(m.Generations); dated && n > 0 {
 					text = join(text, ink(dim, "  "+age(s.Now.Sub(m.Generations[n-1].Time))+" ago"))
 				}

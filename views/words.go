@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"brine/backend/fleet"
-	"brine/internal/event"
 )
 
 // age is a duration in its largest unit.
@@ -23,100 +22,13 @@ func age(d time.Duration) string {
 	return fmt.Sprintf("%dd", d/day)
 }
 
-// lasting is a duration to two or three figures.
-func lasting(d time.Duration) string {
-	switch d = max(0, d); {
-	case d < 10*time.Millisecond:
-		return fmt.Sprintf("%.1fms", d.Seconds()*1000)
-	case d < time.Second:
-		return fmt.Sprintf("%dms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	case d < time.Hour:
-		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
-	}
-	return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
-}
+func lasting(d time.Duration) string { return fleet.Lasting(d) }
 
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// explain gives a reason as a few words for a table, and as a clause. A reason
-// from a newer minion is shown as it came.
-func explain(reason event.Reason) (brief, clause string) {
-	switch reason {
-	case event.ReasonStart:
-		return "", "since the minion started"
-	case event.ReasonReconnect:
-		return "reconnect", "after reconnecting"
-	case event.ReasonFailover:
-		return "failover", "after a failover"
-	case event.ReasonFailback:
-		return "failback", "by failback"
-	case event.ReasonOtherActive:
-		return "", "another master is in use"
-	case event.ReasonShutdown:
-		return "", "the minion was asked to stop"
-	case event.ReasonResolve:
-		return "no address", "its name does not resolve"
-	case event.ReasonUnreachable:
-		return "unreachable", "no address took the connection"
-	case event.ReasonClosed:
-		return "closed", "the connection closed"
-	case event.ReasonPublishSilent:
-		return "pub silent", "the publish channel went silent"
-	case event.ReasonRequestSilent:
-		return "req silent", "the request channel went silent"
-	case event.ReasonUnanswered:
-		return "no answer", "it answers heartbeats but not requests"
-	case event.ReasonProtocol:
-		return "bad answer", "its answer made no sense"
-	case event.ReasonMasterFull:
-		return "full", "it is at max_minions"
-	case event.ReasonKeyPending:
-		return "key", "the key is waiting to be accepted"
-	case event.ReasonKeyRejected:
-		return "key", "the key is rejected or denied"
-	case event.ReasonKeyDenied:
-		return "key denied", "the master holds another key for this id"
-	case event.ReasonMasterChanged:
-		return "master key", "the master's key is not the pinned one"
-	case event.ReasonBadSignature:
-		return "signature", "the master's signature is wrong"
-	case event.ReasonFingerprint:
-		return "fingerprint", "the master's key does not match master_finger"
-	}
-	return explainConclusion(reason)
-}
-
-func explainConclusion(reason event.Reason) (brief, clause string) {
-	switch reason {
-	case fleet.ReasonNotConfigured:
-		return "", "not one of this minion's masters"
-	case fleet.ReasonNoKey:
-		return "no key", "this master has no key for it"
-	case fleet.ReasonNotHeard:
-		return "not heard", "not heard here since the console began to listen"
-	case fleet.ReasonExpired:
-		return "expired", "its last link report has expired"
-	case fleet.ReasonSourceGap:
-		return "source gap", "not heard since a gap in its master's events"
-	case fleet.ReasonOutOfTouch:
-		return "no word", "no word since its connection closed"
-	case fleet.ReasonPresence:
-		return "", "as the master sees its connection"
-	case fleet.ReasonPresenceGuess:
-		return "presence", "by the master's presence check, which goes by address"
-	case fleet.ReasonTraffic:
-		return "", "when it was last heard on this bus"
-	case fleet.ReasonMoved:
-		return "moved", "it turned up on another master and is silent here"
-	}
-	return string(reason), string(reason)
 }
 
 func conditionStyle(c fleet.Condition) style {
@@ -140,7 +52,7 @@ func Sentence(m fleet.Moment) string {
 }
 
 func tell(m fleet.Moment) (string, style) {
-	_, why := explain(m.Reason)
+	_, why := fleet.Explain(m.Reason)
 	from, deaf := "", ""
 	if m.From != "" {
 		from = " from " + m.From

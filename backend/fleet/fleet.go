@@ -47,6 +47,7 @@ type Fleet struct {
 	jobs       jobLog
 	pillars    pillarBudget
 	latest     time.Time
+	rows       rowCache
 }
 
 // minion is all that was observed of one minion.
@@ -58,12 +59,14 @@ type minion struct {
 	stays       []stay
 	generations []Generation
 	lastRun     *StateRun
-	frozen      *minion // a copy for snapshots, dropped at each change
+	frozen      *minion   // a copy for snapshots, dropped at each change
+	row         Minion    // as in the last snapshot
+	rowExpires  time.Time // when time alone changes that; zero for never
 }
 
 // New returns a fleet of which nothing is known.
 func New() *Fleet {
-	return &Fleet{minions: map[string]*minion{}, names: names{}, classifier: NewClassifier()}
+	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, classifier: NewClassifier()}
 }
 
 // Apply folds one observation in.
@@ -178,6 +181,7 @@ func (f *Fleet) applyMasterEvent(from int, at time.Time, e source.Event) {
 func (m *minion) freeze() *minion {
 	if m.frozen == nil {
 		frozen := *m
+		frozen.row = Minion{}
 		frozen.keys, frozen.stays, frozen.run = slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
 		m.frozen = &frozen // steps and generations are never changed in place
 	}

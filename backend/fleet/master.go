@@ -100,32 +100,42 @@ const (
 )
 
 // names maps what minions call a master, and the addresses that they reach it at, to a source.
-type names map[string]int
+type names struct {
+	index   map[string]int
+	changes int
+}
 
-func (n names) describe(index int, name string, addresses []string) {
+func (n *names) describe(index int, name string, addresses []string) {
 	for _, known := range append([]string{name}, addresses...) {
-		if _, taken := n[canonical(known)]; !taken {
-			n[canonical(known)] = index
+		if _, taken := n.index[canonical(known)]; !taken {
+			n.set(canonical(known), index)
 		}
 	}
 }
 
+func (n *names) set(name string, index int) {
+	if known, ok := n.index[name]; !ok || known != index {
+		n.index[name] = index
+		n.changes++
+	}
+}
+
 // learn takes in that a report came to a source over this link.
-func (n names) learn(index int, link event.Link) {
-	if len(n) < maxNames {
-		n[canonical(link.Master)] = index
+func (n *names) learn(index int, link event.Link) {
+	if len(n.index) < maxNames {
+		n.set(canonical(link.Master), index)
 		if link.Address != "" {
-			n[canonical(link.Address)] = index
+			n.set(canonical(link.Address), index)
 		}
 	}
 }
 
 // find prefers the address, since one name can mean different masters in different places.
-func (n names) find(link event.Link) (int, bool) {
-	if index, ok := n[canonical(link.Address)]; ok && link.Address != "" {
+func (n *names) find(link event.Link) (int, bool) {
+	if index, ok := n.index[canonical(link.Address)]; ok && link.Address != "" {
 		return index, true
 	}
-	index, ok := n[canonical(link.Master)]
+	index, ok := n.index[canonical(link.Master)]
 	return index, ok
 }
 

@@ -86,6 +86,9 @@ func (f *Fleet) applyReport(m *minion, from int, at time.Time, report event.Link
 		next := &run{delays: [3]time.Duration{delay, delay, delay}, report: report}
 		if m.run != nil {
 			next.previous = m.run.report.Epoch
+			if !slices.EqualFunc(m.run.report.Links, report.Links, func(a, b event.Link) bool { return a.Master == b.Master }) {
+				f.names.changes++ // it may have been the last to name some master
+			}
 			m.endRun(at)
 		}
 		m.run, m.stays = next, nil

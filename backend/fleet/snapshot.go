@@ -21,6 +21,7 @@ type Snapshot struct {
 	Overflowed bool // there are more than MaxMinions
 
 	moments func() []Moment
+	history *history
 }
 
 // Minion is one row of the fleet.
@@ -32,9 +33,11 @@ type Minion struct {
 	Heard       time.Time         // when that arrived
 	Skew        time.Duration     // how far its clock is behind ours, where that is marked
 	Generations []Generation      // oldest first, from all masters
+	Pillar      PillarState
 
 	record  *minion
 	columns []int // for each of the report's links; -1 for one that has none
+	past    *past
 }
 
 // Condition sums up a minion's links.
@@ -60,7 +63,6 @@ func (f *Fleet) Snapshot(now time.Time) *Snapshot {
 	s := &Snapshot{
 		Now: now, Totals: f.events.totals, Overflowed: f.overflowed,
 		Events: slices.Clip(f.events.events.entries), Reports: slices.Clip(f.events.reports.entries),
-		Minions: make([]Minion, len(f.byID)),
 	}
 	s.Jobs = f.jobs.snapshot()
 	for _, master := range f.sources {
@@ -68,23 +70,9 @@ func (f *Fleet) Snapshot(now time.Time) *Snapshot {
 	}
 	if f.unsorted {
 		slices.SortFunc(f.byID, func(a, b *minion) int { return cmp.Compare(a.id, b.id) })
-		f.unsorted = false
+		f.unsorted, f.rows.minions = false, nil
 	}
-	for i, m := range f.byID {
-		s.Minions[i] = Minion{ID: m.id, Generations: m.generations, record: m.freeze()}
-		if r := s.Minions[i].record.run; r != nil {
-			s.Minions[i].Report, s.Minions[i].Heard, s.Minions[i].Skew = &r.report, r.arrived, r.skew()
-			s.Minions[i].columns = f.place(s, r)
-		}
-	}
-	width := len(s.Masters)
-	cells := make([]Cell, width*len(s.Minions))
-	for i := range s.Minions {
-		m := &s.Minions[i]
-		m.Cells = cells[i*width : (i+1)*width]
-		s.fillCells(m)
-		m.Condition = conditionOf(m.Cells)
-	}
+	f.fillRows(s)
 	s.moments = sync.OnceValue(s.gatherMoments)
 	return s
 }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -71,7 +70,7 @@ func (s *Snapshot) Story(m *Minion) Story {
 	for _, span := range s.staySpans(m.record) {
 		story.begin(span, s.Now)
 	}
-	story.Moments = inOrder(s.appendMoments(nil, m))
+	story.Moments = inOrder(m.past.moments)
 	return story
 }
 
@@ -123,11 +122,14 @@ func (s *Snapshot) appendMoments(moments []Moment, m *Minion) []Moment {
 func (s *Snapshot) Moments() []Moment { return s.moments() }
 
 func (s *Snapshot) gatherMoments() []Moment {
-	steps := 0
+	moments := s.masterMoments()
 	for i := range s.Minions {
-		steps += len(s.Minions[i].record.steps)
+		moments = append(moments, s.Minions[i].past.moments...)
 	}
-	moments := make([]Moment, 0, steps)
+	return inOrder(moments)
+}
+
+func (s *Snapshot) masterMoments() (moments []Moment) {
 	for _, master := range s.Masters {
 		for _, gap := range master.Gaps {
 			if gap.Restart {
@@ -140,22 +142,16 @@ func (s *Snapshot) gatherMoments() []Moment {
 			}
 		}
 	}
-	for i := range s.Minions {
-		moments = s.appendMoments(moments, &s.Minions[i])
-	}
-	return inOrder(moments)
+	return moments
 }
 
-// inOrder is a stable sort by time. It sorts small keys, since moments are many and large.
+// inOrder is a copy, in a stable order of time.
 func inOrder(moments []Moment) []Moment {
-	keys := make([][2]int64, len(moments))
-	for i := range moments {
-		keys[i] = [2]int64{moments[i].Time.UnixMicro(), int64(i)}
-	}
-	slices.SortFunc(keys, func(a, b [2]int64) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	pointers := appendPointers(make([]*Moment, 0, len(moments)), moments)
+	sortByTime(pointers, func(m *Moment) time.Time { return m.Time })
 	sorted := make([]Moment, len(moments))
-	for i, key := range keys {
-		sorted[i] = moments[key[1]]
+	for i, m := range pointers {
+		sorted[i] = *m
 	}
 	return sorted
 }
