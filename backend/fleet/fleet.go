@@ -20,6 +20,9 @@ const (
 	MaxMinions = 50_000 // later ones are not tracked, and the snapshot says so
 	maxMasters = 16     // that appear only in link reports, and links in one report; later ones are left out
 	maxHistory = 64     // steps of one minion's story, and gaps of one source
+
+	// A large fleet shares this many steps, so that memory does not grow with it.
+	fleetHistory, minHistory = 80_000, 4
 )
 
 // Certainty is how the console came by a fact.
@@ -58,6 +61,9 @@ type minion struct {
 	steps       []step
 	stays       []stay
 	generations []Generation
+	holding     *holding // never changed in place
+	grains      grains
+	kept        int // how many steps, and stays, it may have
 	lastRun     *StateRun
 	frozen      *minion   // a copy for snapshots, dropped at each change
 	row         Minion    // as in the last snapshot
@@ -91,6 +97,10 @@ func (f *Fleet) Apply(o source.Observation) {
 		master.Notice = fact.Text
 	case source.Keys:
 		f.applyKeys(index, fact)
+	case source.Grains:
+		f.applyGrains(fact)
+	case source.Skew:
+		master.Skew = fact
 	case source.Pillar:
 		f.applyPillar(index, fact)
 	case source.Event:
@@ -132,7 +142,7 @@ func (f *Fleet) change(id string) *minion {
 		m = &minion{id: id}
 		f.minions[id], f.byID, f.unsorted = m, append(f.byID, m), true
 	}
-	m.frozen = nil
+	m.frozen, m.kept = nil, min(maxHistory, max(minHistory, fleetHistory/len(f.minions)))
 	return m
 }
 
@@ -148,8 +158,12 @@ func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
 	if !reported && !e.ByMinion() {
 		return
 	}
-	switch m := f.change(e.Minion()); {
-	case m == nil:
+	m := f.change(e.Minion())
+	if m == nil {
+		return
+	}
+	f.noteHolding(m, from, at, e)
+	switch {
 	case reported:
 		f.applyReport(m, from, at, report)
 	case e.IsStart():
@@ -189,8 +203,8 @@ func (m *minion) freeze() *minion {
 }
 
 // appendBounded never changes an element of items, which a snapshot may share.
-func appendBounded[T any](items []T, item T) []T {
-	return append(items[max(0, len(items)-maxHistory+1):], item)
+func appendBounded[T any](items []T, item T, limit int) []T {
+	return slices.Concat(items[max(0, len(items)-limit+1):], []T{item})
 }
 
 // element is items[i], or the zero value past the end.

@@ -17,10 +17,12 @@ type Master struct {
 	Notice  string
 	First   time.Time // the earliest that anything is known of it
 	Gaps    []Gap     // oldest first
+	Skew    source.Skew
 
 	connected bool
 	lastEvent time.Time
 	keysKnown bool
+	native    bool // it is a brine master, which reports its reactions
 }
 
 // Gap is a time in which a source may have missed events.
@@ -81,17 +83,17 @@ func (m *Master) interrupt(at time.Time, fact source.Gap) {
 	} else {
 		gap.To = at
 	}
-	m.Gaps = appendBounded(m.Gaps, gap)
+	m.Gaps = appendBounded(m.Gaps, gap, maxHistory)
 }
 
 func (m *Master) hear(at time.Time, e source.Event) {
 	m.begin(at)
 	if _, down := m.Down(); e.Tag == source.MasterStartTag && e.ByMaster() && !m.lastEvent.IsZero() && !down {
 		if _, noticed := m.gapAfter(m.lastEvent); !noticed {
-			m.Gaps = appendBounded(m.Gaps, Gap{From: m.lastEvent, To: at, Reason: "the master restarted", Restart: true})
+			m.Gaps = appendBounded(m.Gaps, Gap{From: m.lastEvent, To: at, Reason: "the master restarted", Restart: true}, maxHistory)
 		}
 	}
-	m.lastEvent = at
+	m.lastEvent, m.native = at, m.native || strings.HasPrefix(e.Tag, "brine/") && e.ByMaster()
 }
 
 const (

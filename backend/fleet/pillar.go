@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	maxGenerations = 16       // of one minion on one master
-	maxPillarBytes = 32 << 20 // of all generations; past it the oldest lose their data but stay listed
+	maxGenerations   = 16       // of one minion on one master
+	fleetGenerations = 60_000   // shared by a large fleet, down to two each
+	maxPillarBytes   = 32 << 20 // of all generations; past it the oldest lose their data but stay listed
 )
 
 // Generation is one pillar that a master compiled for a minion, different from the one before.
@@ -83,19 +84,15 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 	if last, ok := latest(m.generations, from, p.Env); ok && last.Digest == p.Digest {
 		return
 	}
-	f.pillars.serial++
-	g := Generation{
-		Column: from, Env: p.Env, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
-		Errors: value.Strings(p.Data.Get("_errors")), Serial: f.pillars.serial,
-	}
-	g.packed, _ = value.Pack(p.Data) // what cannot be packed is shown as not held
-	generations := append(slices.Clone(m.generations), g)
+	g := f.pillars.generation(from, p)
+	kept := min(maxGenerations, max(2, fleetGenerations/(len(f.minions)*len(f.sources))))
+	generations := slices.Concat(m.generations, []Generation{g})
 	count := 0
 	for i := len(generations) - 1; i >= 0; i-- {
 		if generations[i].Column != from {
 			continue
 		}
-		if count++; count > maxGenerations {
+		if count++; count > kept {
 			generations = slices.Delete(generations, i, i+1)
 		}
 	}
@@ -104,12 +101,22 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 		generations[i-1], generations[i] = generations[i], generations[i-1]
 	}
 	m.generations = generations
-	f.pillars.hold(m, g)
+	f.pillars.hold(m, g.Serial, len(g.packed))
 }
 
-func (b *pillarBudget) hold(m *minion, g Generation) {
+func (b *pillarBudget) generation(from int, p source.Pillar) Generation {
+	b.serial++
+	g := Generation{
+		Column: from, Env: p.Env, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
+		Errors: value.Strings(p.Data.Get("_errors")), Serial: b.serial,
+	}
+	g.packed, _ = value.Pack(p.Data) // what cannot be packed is shown as not held
+	return g
+}
+
+func (b *pillarBudget) hold(m *minion, serial uint64, bytes int) {
 	const overhead = 64
-	b.held, b.bytes = append(b.held, heldPillar{m, g.Serial, len(g.packed) + overhead}), b.bytes+len(g.packed)+overhead
+	b.held, b.bytes = append(b.held, heldPillar{m, serial, bytes + overhead}), b.bytes+bytes+overhead
 	for b.bytes > maxPillarBytes && len(b.held) > 1 {
 		oldest := b.held[0]
 		b.held, b.bytes = b.held[1:], b.bytes-oldest.bytes
@@ -117,6 +124,10 @@ func (b *pillarBudget) hold(m *minion, g Generation) {
 		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.Serial == oldest.serial }); i >= 0 {
 			owner.generations, owner.frozen = slices.Clone(owner.generations), nil
 			owner.generations[i].packed = nil
+		} else if owner.holding != nil && owner.holding.held.Serial == oldest.serial {
+			emptied := *owner.holding
+			emptied.held.packed, emptied.compiled.packed = nil, nil
+			owner.holding, owner.frozen = &emptied, nil
 		}
 	}
 }

@@ -31,14 +31,17 @@ func pillarStateOf(m *Minion) PillarState {
 	if m.Report != nil && m.Report.Pillar.Stale {
 		return PillarStale
 	}
-	if len(m.Generations) == 0 {
+	holding := m.Holding()
+	if len(m.Generations) == 0 && holding.Behind() {
+		return PillarBehind
+	} else if len(m.Generations) == 0 {
 		return PillarUnknown
 	}
 	newest := m.Generations[len(m.Generations)-1]
 	if len(newest.Errors) > 0 {
 		return PillarFailing
 	}
-	if served, known := m.served(); known && served.Digest != m.Report.Pillar.Digest {
+	if holding.Behind() {
 		return PillarBehind
 	}
 	for column, cell := range m.Cells {
@@ -52,17 +55,4 @@ func pillarStateOf(m *Minion) PillarState {
 		return PillarChanged
 	}
 	return PillarSteady
-}
-
-// served is the newest generation from the master whose pillar the minion says that it holds.
-func (m *Minion) served() (Generation, bool) {
-	if m.Report == nil || m.Report.Pillar.Digest == "" {
-		return Generation{}, false
-	}
-	column, env := m.Column(m.Report.Pillar.Master), ""
-	if held := slices.IndexFunc(m.Generations, func(g Generation) bool { return g.Digest == m.Report.Pillar.Digest }); held >= 0 {
-		env = m.Generations[held].Env
-	}
-	g, found := m.Latest(column, env)
-	return g, found && !g.Masked
 }

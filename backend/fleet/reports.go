@@ -218,7 +218,7 @@ func (r *run) join(moment *Moment) {
 	r.up, r.deafSince = append(r.up, moment.Master), time.Time{}
 }
 
-func (m *minion) addStep(s step) { m.steps = appendBounded(m.steps, s) }
+func (m *minion) addStep(s step) { m.steps = appendBounded(m.steps, s, m.kept) }
 
 // endRun closes the story of a process, now that another has taken its place.
 func (m *minion) endRun(at time.Time) {

@@ -61,7 +61,7 @@ func (f *Fleet) sight(m *minion, from int, at time.Time, how sign) {
 		if how.joins() {
 			f.suspectMove(m, from, at, how)
 		}
-		m.stays = appendBounded(m.stays, stay{source: from, began: at, opening: how})
+		m.stays = appendBounded(m.stays, stay{source: from, began: at, opening: how}, m.kept)
 		s = &m.stays[len(m.stays)-1]
 	}
 	// Hearing it here takes back any move away: it holds both masters.
@@ -110,7 +110,7 @@ func (f *Fleet) applyPresence(m *minion, from int, at time.Time, connected bool)
 	case s != nil && s.ended.IsZero() && !f.interrupted(s):
 		s.ended, s.vouched = at, true
 	default:
-		m.stays = appendBounded(m.stays, stay{source: from, began: at, heard: at, ended: at, vouched: true})
+		m.stays = appendBounded(m.stays, stay{source: from, began: at, heard: at, ended: at, vouched: true}, m.kept)
 	}
 }
 

@@ -44,7 +44,7 @@ func (q Query) among(ctx context.Context, records past) (found []Observation, _ 
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if !o.Time.Before(q.Since) && o.Time.Before(q.Before) && q.picks(o.Fact) {
+		if !o.Time.Before(q.Since) && o.Time.Before(q.Before) && q.Picks(o.Fact) {
 			found = append(found[max(0, len(found)+1-q.Limit):], o)
 		}
 	}
@@ -62,7 +62,7 @@ func (q Query) inFile(ctx context.Context, name, path string) (found []Observati
 		if err != nil {
 			return nil, err
 		}
-		if fact := NewEvent(e.Event); q.picks(fact) {
+		if fact := NewEvent(e.Event); q.Picks(fact) {
 			found, weight = append(found, Observation{name, e.Received, fact}), weight+fact.Weight
 		}
 		if len(found) == q.Limit || weight > maxQueueBytes {
@@ -73,8 +73,8 @@ func (q Query) inFile(ctx context.Context, name, path string) (found []Observati
 	return found, nil
 }
 
-// picks looks only at what is shown, so that a search cannot be used to guess a masked value.
-func (q Query) picks(fact Fact) bool {
+// Picks matches the words. It looks only at what is shown, so that a search cannot be used to guess a masked value.
+func (q Query) Picks(fact Fact) bool {
 	e, isEvent := fact.(Event)
 	if !isEvent || len(q.Words) == 0 {
 		return isEvent
