@@ -14,6 +14,7 @@ type binding struct {
 	section string
 	help    string
 	hint    string // for the footer; empty for the keys that matter less
+	acts    bool   // on the fleet, so a read-only console lacks it
 	when    func(*model) bool
 	do      func(m *model, key string)
 }
@@ -24,6 +25,12 @@ func (b binding) answers(m *model, key string) bool {
 	return slices.Contains(b.keys, key) && b.applies(m)
 }
 
+// offers is false also for a binding whose key an earlier one takes.
+func (m *model) offers(b binding) bool {
+	i := slices.IndexFunc(m.bindings, func(other binding) bool { return other.answers(m, b.keys[0]) })
+	return i >= 0 && m.bindings[i].help == b.help
+}
+
 func in(wanted ...views.View) func(*model) bool {
 	return func(m *model) bool { return slices.Contains(wanted, m.state.View) }
 }
@@ -32,7 +39,9 @@ func toggle(field func(*views.State) *bool) func(*model, string) {
 	return func(m *model, _ string) { *field(&m.state) = !*field(&m.state) }
 }
 
-func bindings() []binding { return slices.Concat(viewBindings(), movingBindings(), generalBindings()) }
+func bindings() []binding {
+	return slices.Concat(jobAndKeyBindings(), viewBindings(), actingBindings(), playbackBindings(), movingBindings(), generalBindings())
+}
 
 func viewBindings() []binding {
 	const section = "This view"
@@ -41,7 +50,9 @@ func viewBindings() []binding {
 		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "choose a master", hint: "master",
 			when: func(m *model) bool { return in(views.Connections)(m) && m.state.ChoosesMaster(m.snapshot) }, do: (*model).chooseMaster},
 		{keys: []string{"e", "p", "t"}, shown: "e/p/t", section: section, help: "its events, pillar, timeline", hint: "events, pillar, timeline",
-			when: func(m *model) bool { return m.state.View != views.Events }, do: (*model).openMinion},
+			when: func(m *model) bool {
+				return m.state.View != views.Events && !(m.state.View == views.Jobs && m.inJobList())
+			}, do: (*model).openMinion},
 		{keys: []string{"s"}, section: section, help: "pause, or follow again", hint: "pause", when: events, do: (*model).togglePause},
 		{keys: []string{"d"}, section: section, help: "only duplicates, with firsts", hint: "duplicates", when: events,
 			do: toggle(func(s *views.State) *bool { return &s.OnlyDuplicates })},
@@ -74,10 +85,10 @@ func movingBindings() []binding {
 func generalBindings() []binding {
 	const section = "Everywhere"
 	return []binding{
-		{keys: []string{"1", "2", "3", "4"}, shown: "1-4", section: section, help: "go to a view",
+		{keys: []string{"1", "2", "3", "4", "5", "6"}, shown: "1-6", section: section, help: "go to a view",
 			do: func(m *model, key string) { m.show(views.View(key[0] - '1')) }},
 		{keys: []string{"/"}, section: section, help: "filter; ! first inverts", hint: "filter", do: (*model).openPrompt},
-		{keys: []string{":"}, section: section, help: "a command: a view, help, q", do: (*model).openPrompt},
+		{keys: []string{":"}, section: section, help: "a command; tab completes", do: (*model).openPrompt},
 		{keys: []string{"w"}, section: section, help: "wrap the detail, or not", do: toggle(func(s *views.State) *bool { return &s.NoWrap })},
 		{keys: []string{"?"}, section: section, help: "these keys", hint: "help", do: func(m *model, _ string) { m.helping = !m.helping }},
 		{keys: []string{"q"}, shown: "q", section: section, help: "quit; so does ctrl+c", hint: "quit", do: func(m *model, _ string) { m.quitting = true }},
@@ -86,16 +97,16 @@ func generalBindings() []binding {
 
 func (m *model) hints() (hints []views.Hint) {
 	var rest []views.Hint
-	if m.helping || m.state.InDetail || m.place().Filter != "" {
+	if m.helping || m.state.InDetail || m.place().Filter != "" || m.state.View == views.Jobs && !m.inJobList() {
 		hints = append(hints, views.Hint{Key: "esc", Label: "back"})
 	}
 	for _, b := range m.bindings {
 		hint := views.Hint{Key: cmp.Or(b.shown, b.keys[0]), Label: b.hint}
 		switch {
-		case b.hint == "" || !b.applies(m) || hint.Key == "enter" && m.state.Expanded:
+		case b.hint == "" || b.acts && m.masters.Unable() != nil || !m.offers(b) || hint.Key == "enter" && m.state.Expanded:
 		case hint.Key == "?" || hint.Key == "q":
 			rest = append(rest, hint) // these never give way
-		case !m.helping && (hint.Key == "e/p/t" || hint.Key == "enter"):
+		case !m.helping && (hint.Key == "e/p/t" || hint.Label == "detail"):
 			rest = slices.Insert(rest, 0, hint) // and these do first
 		case !m.helping:
 			hints = append(hints, hint)
@@ -106,7 +117,7 @@ func (m *model) hints() (hints []views.Hint) {
 
 func (m *model) help() (sections []views.HelpSection) {
 	for _, b := range m.bindings {
-		if !b.applies(m) {
+		if !m.offers(b) {
 			continue
 		}
 		if len(sections) == 0 || sections[len(sections)-1].Title != b.section {
@@ -116,5 +127,5 @@ func (m *model) help() (sections []views.HelpSection) {
 		last.Hints = append(last.Hints, views.Hint{Key: cmp.Or(b.shown, b.keys[0]), Label: b.help})
 	}
 	sections[0].Title = m.state.View.String()
-	return sections
+	return append(sections, m.commandHelp())
 }

@@ -100,6 +100,12 @@ func (m *model) back(string) {
 		state.OnlyDuplicates = false
 	case state.View == views.Events:
 		m.follow()
+	case state.View == views.Jobs && !m.inJobList():
+		m.backToJobList()
+	case state.View == views.Jobs:
+		state.JobsView.Failures = false
+	case state.View == views.Keys:
+		state.KeysView = views.KeysState{}
 	case state.View == views.Pillar:
 		state.AcrossMasters, state.Generation = false, 0
 	}

@@ -1,12 +1,8 @@
 package tui
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"brine/views"
 )
 
 const maxPromptBytes, maxPromptHistory = 1000, 50
@@ -21,31 +17,6 @@ type prompt struct {
 
 func (p *prompt) open() bool { return p.kind != "" }
 
-// show returns the prompt, and the rest of the command that it would complete to.
-func (p *prompt) show() (text, completion string) {
-	if p.kind == ":" {
-		completion, _ = strings.CutPrefix(complete(p.text), p.text)
-	}
-	return p.kind + p.text, completion
-}
-
-// commands starts with the views, in their order.
-func commands() (names []string) {
-	for view := range views.ViewCount {
-		names = append(names, strings.ToLower(view.String()))
-	}
-	return append(names, "help", "quit")
-}
-
-func complete(text string) string {
-	for _, name := range commands() {
-		if text != "" && strings.HasPrefix(name, text) {
-			return name
-		}
-	}
-	return text
-}
-
 func (m *model) openPrompt(key string) {
 	m.helping, m.prompt.kind, m.prompt.text, m.prompt.recall = false, key, "", 0
 	if key == "/" {
@@ -57,10 +28,10 @@ func (m *model) pressInPrompt(key string) {
 	p := &m.prompt
 	switch key {
 	case "enter":
-		if p.kind == ":" {
-			m.command(strings.TrimSpace(p.text))
+		kind, text := p.kind, p.text
+		if p.kind, p.text = "", ""; kind == ":" {
+			m.command(strings.TrimSpace(text))
 		}
-		p.kind, p.text = "", ""
 	case "esc":
 		m.setPrompt("")
 		p.kind = ""
@@ -72,9 +43,8 @@ func (m *model) pressInPrompt(key string) {
 	case "ctrl+w":
 		m.setPrompt(p.text[:strings.LastIndexByte(strings.TrimRight(p.text, " "), ' ')+1])
 	case "tab":
-		if p.kind == ":" {
-			p.text = complete(p.text)
-		}
+		rest, _ := m.completion()
+		m.typeText(rest)
 	case "up", "down":
 		if p.kind == "/" {
 			m.move(key)
@@ -99,24 +69,5 @@ func (m *model) typeText(text string) {
 func (m *model) setPrompt(text string) {
 	if m.prompt.text = text; m.prompt.kind == "/" {
 		m.place().Filter = text
-	}
-}
-
-func (m *model) command(text string) {
-	if text == "" {
-		return
-	}
-	p := &m.prompt
-	p.history = append(p.history[max(0, len(p.history)-maxPromptHistory+1):], text)
-	name := complete(strings.TrimSuffix(text, "!"))
-	switch i := slices.Index(commands(), name); {
-	case i < 0:
-		m.state.Message = fmt.Sprintf("No command %q. There are: %s.", text, strings.Join(commands(), ", "))
-	case name == "help":
-		m.helping = true
-	case name == "quit":
-		m.quitting = true
-	default:
-		m.show(views.View(i))
 	}
 }

@@ -4,11 +4,15 @@ package tui
 
 import (
 	"context"
+	"io"
 	"os"
+	"slices"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"brine/backend"
+	"brine/backend/act"
 	"brine/backend/fleet"
 	_ "brine/tui/quiet" // see there
 	"brine/views"
@@ -23,6 +27,11 @@ type Options struct {
 	Snapshots <-chan *fleet.Snapshot
 	Actions   []Action
 	Cues      <-chan Cue // may be nil
+	Masters   act.Masters
+	ReadOnly  bool
+	Player    *backend.Player // nil unless all sources are recordings
+	Now       func() time.Time
+	Save      func(path, text string) (fullPath string, _ error)
 }
 
 // Action is a key that the caller adds. Do must return at once.
@@ -46,7 +55,9 @@ type Selection struct{ Minion, Master string }
 // Run shows the console until the operator quits, which is no error, or ctx ends.
 func Run(ctx context.Context, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
-	program := tea.NewProgram(newModel(options), tea.WithInput(options.In), tea.WithOutput(options.Out),
+	m := newModel(options)
+	defer m.errands.finish()
+	program := tea.NewProgram(m, tea.WithInput(options.In), tea.WithOutput(options.Out),
 		tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(30))
 	done := make(chan struct{})
 	go func() {
@@ -57,6 +68,8 @@ func Run(ctx context.Context, options Options) error {
 				program.Send(snapshot)
 			case cue := <-options.Cues:
 				program.Send(cue)
+			case answer := <-m.errands.answers:
+				program.Send(answer)
 			case <-ctx.Done():
 				program.Quit()
 				return
@@ -81,10 +94,26 @@ type model struct {
 	helping  bool
 	touched  bool // a key has been pressed
 	quitting bool
+
+	masters  act.Masters
+	player   *backend.Player
+	now      func() time.Time
+	save     func(path, text string) (string, error)
+	terminal io.Writer
+	errands  *errands
+
+	dialog       *dialog
+	log          []views.DialogRow // newest first
+	following    []followed
+	jobListPlace views.Place
 }
 
 func newModel(options Options) *model {
-	m := &model{snapshot: options.First, state: views.State{Palette: options.Palette, Zone: options.Zone}, bindings: bindings()}
+	m := &model{
+		snapshot: options.First, state: views.State{Palette: options.Palette, Zone: options.Zone, ReadOnly: options.ReadOnly},
+		masters: options.Masters, player: options.Player, now: options.Now, save: options.Save, terminal: options.Out, errands: newErrands(),
+		bindings: slices.DeleteFunc(bindings(), func(b binding) bool { return b.acts && options.ReadOnly }),
+	}
 	for _, action := range options.Actions {
 		m.state.ExtraHints = append(m.state.ExtraHints, views.Hint{Key: action.Key, Label: action.Label})
 		m.bindings = append(m.bindings, binding{
@@ -103,6 +132,10 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case *fleet.Snapshot:
 		m.snapshot = message
+		m.pollJobs()
+	case answer:
+		m.errands.out--
+		message(m)
 	case Cue:
 		m.takeCue(message)
 	case tea.WindowSizeMsg:
@@ -168,6 +201,8 @@ func (m *model) press(key string) {
 	switch {
 	case key == "ctrl+c":
 		m.quitting = true
+	case m.dialog != nil:
+		m.pressInDialog(key)
 	case m.prompt.open():
 		m.pressInPrompt(key)
 	default:
@@ -181,12 +216,18 @@ func (m *model) press(key string) {
 }
 
 func (m *model) draw() {
-	m.state.Prompt, m.state.Completion = m.prompt.show()
+	rest, usage := m.completion()
+	m.state.Prompt, m.state.Completion, m.state.Playback = m.prompt.kind+m.prompt.text, rest+usage, m.playback()
 	m.state.Hints, m.state.Help = m.hints(), nil
 	if m.helping {
 		m.state.Help = m.help()
 	}
-	m.frame = views.Render(m.snapshot, &m.state)
+	if m.state.Dialog = nil; m.dialog != nil {
+		m.state.Dialog, m.state.Hints = &m.dialog.Dialog, m.dialog.hints()
+	}
+	if m.frame = views.Render(m.snapshot, &m.state); m.dialog != nil {
+		m.dialog.Scroll = m.frame.DialogScroll
+	}
 	*m.place(), m.state.HelpScroll = m.frame.Place, m.frame.HelpScroll
 }
 

@@ -119,7 +119,7 @@ func TestGoldenScreens(t *testing.T) {
 				continue
 			}
 			var got string
-			for _, keys := range []string{"1", "2", "3", "4"} {
+			for _, keys := range []string{"1", "2", "3", "4", "5", "6"} {
 				got += regexp.MustCompile(`(?m) +$`).ReplaceAllString(show(t, state, size[0], size[1]).keys(keys).View(), "") + "\n\n"
 			}
 			path := filepath.Join("testdata", "screens", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))

@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +29,14 @@ type detail struct {
 	title, status line
 	rows          []line
 	indent        int // of wrapped rows
+}
+
+func (d detail) text() string {
+	var text strings.Builder
+	for _, row := range append([]line{d.title}, d.rows...) {
+		text.WriteString(strings.TrimRight(row.String(), " ") + "\n")
+	}
+	return text.String()
 }
 
 // A longer detail is cut, and says so.
@@ -101,7 +110,9 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 	heading, row := p.draw(width, place.Index)
 	pane.rows = []line{heading}
 	for i := place.Top; i < min(p.rows, place.Top+frame.Page); i++ {
-		pane.rows = append(pane.rows, row(i))
+		if pane.rows = append(pane.rows, row(i)); len(s.Marked) > 0 && s.Marked[p.key(i)] {
+			pane.marked = append(pane.marked, len(pane.rows)-1)
+		}
 	}
 	if p.legend != nil {
 		pane.legend = p.legend(pane.rows)
@@ -116,7 +127,7 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 func (s screen) drawDetail(p page, pane box, frame *Frame) []line {
 	width := pane.width - 4
 	d := p.detail(frame.Place.Index, width, frame)
-	pane.title, pane.status = d.title, d.status
+	pane.title, pane.status, frame.DetailText = d.title, d.status, d.text
 	var rows []line
 	for i, row := range d.rows {
 		if len(rows) >= maxDetailRows {
@@ -141,6 +152,7 @@ type box struct {
 	legend        line // in the bottom border, with position
 	position      string
 	rows          []line
+	marked        []int
 	selected      int // 0 for none, as that is the heading
 }
 
@@ -176,6 +188,10 @@ func (b *box) draw() []line {
 		inner := join(blank(1), row.fit(b.width-4), blank(1))
 		if y == b.selected && y > 0 {
 			inner = join(ink(plain, "▸"), inner[1:]).restyled(highlight)
+		}
+		if slices.Contains(b.marked, y) {
+			_, rest := inner.split(1)
+			inner = join(ink(caution, "+"), rest)
 		}
 		rows = append(rows, join(ink(edge, "│"), inner, ink(edge, "│")))
 	}

@@ -33,6 +33,9 @@ func Render(snapshot *fleet.Snapshot, state *State) Frame {
 		} else {
 			rows = s.body(s.page(), height, &frame)
 		}
+		if s.Dialog != nil {
+			rows = s.overlay(rows, &frame)
+		}
 		rows = append(append(top, rows...), bottom...)
 	}
 	var out strings.Builder
@@ -58,34 +61,12 @@ func (s screen) page() page {
 		return s.pillarPage()
 	case Timeline:
 		return s.timelinePage()
+	case Jobs:
+		return s.jobsPage()
+	case Keys:
+		return s.keysPage()
 	}
 	return s.connectionsPage()
-}
-
-func (s screen) tabs() line {
-	tabs := ink(accent, " brine ")
-	for view := range ViewCount {
-		label := fmt.Sprintf(" %d %s ", view+1, view)
-		switch {
-		case view == s.View:
-			tabs = join(tabs, ink(cursor, label))
-		case s.Width < 60:
-			tabs = join(tabs, ink(dim, label[:3]))
-		default:
-			tabs = join(tabs, ink(dim, label[:3]), ink(plain, label[3:]))
-		}
-	}
-	clock := ink(dim, s.Now.In(s.Zone).Format("15:04:05 MST "))
-	if s.replaying() {
-		clock = join(ink(caution, " recording "), ink(dim, s.Now.In(s.Zone).Format(" 15:04:05 ")))
-	}
-	if s.Reveal {
-		clock = join(ink(alarm, " revealed "), ink(dim, s.Now.In(s.Zone).Format(" 15:04:05 ")))
-	}
-	if tabs.width()+clock.width() >= s.Width {
-		clock = clock[:len(clock)-1]
-	}
-	return between(tabs, clock, s.Width)
 }
 
 func (s screen) replaying() bool {
@@ -149,6 +130,7 @@ func (s screen) counts() line {
 	if n := s.Totals.Duplicates; n > 0 {
 		parts = append(parts, ink(warn, count(int(n), "duplicate")))
 	}
+	parts = append(parts, s.keyCounts()...)
 	if s.Overflowed {
 		parts = append(parts, ink(warn, fmt.Sprintf("only the first %d minions", fleet.MaxMinions)))
 	}
@@ -173,7 +155,8 @@ func (s screen) footer() []line {
 	case s.Message != "":
 		return append(rows, ink(warn, " "+s.Message))
 	}
-	return append(rows, hintLine(s.Hints, 2, s.Width))
+	subject := s.subject().clip(s.Width / 2)
+	return append(rows, join(subject, hintLine(s.Hints, 2, s.Width-subject.width())))
 }
 
 // hintLine shows as many hints as fit. The last few always do, at the right.

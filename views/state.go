@@ -18,10 +18,14 @@ const (
 	Events
 	Pillar
 	Timeline
+	Jobs
+	Keys
 	ViewCount
 )
 
-func (v View) String() string { return [...]string{"Connections", "Events", "Pillar", "Timeline"}[v] }
+func (v View) String() string {
+	return [...]string{"Connections", "Events", "Pillar", "Timeline", "Jobs", "Keys"}[v]
+}
 
 // State is all that the operator has chosen, and the terminal to draw it on.
 type State struct {
@@ -43,6 +47,14 @@ type State struct {
 	Generation     uint64 // the Serial of the chosen one; 0 for the newest
 	AcrossMasters  bool
 	Window         time.Duration // of the timeline; 0 to fit what is known
+
+	JobsView JobsState
+	KeysView KeysState
+	Marked   map[string]bool // minions, by id
+	Target   string          // aimed at instead of minions
+	ReadOnly bool
+	Playback string // where a recording stands, unless it is shown whole
+	Dialog   *Dialog
 
 	Prompt     string // with its leading / or :
 	Completion string
@@ -80,16 +92,20 @@ type HelpSection struct {
 
 // Frame is a drawn screen, with what the keys need in order to move about in it.
 type Frame struct {
-	Text       string
-	Place      Place // as drawn: in range, and with the selection in sight
-	Rows       int
-	Key        func(row int) string
-	Page       int // rows of the list that are on the screen
-	DetailPage int
-	HelpScroll int
-	Minion     *fleet.Minion // the one that the selected row is about, if any
-	Entry      *fleet.Entry  // the selected event
-	Window     time.Duration
+	Text         string
+	Place        Place // as drawn: in range, and with the selection in sight
+	Rows         int
+	Key          func(row int) string
+	Page         int // rows of the list that are on the screen
+	DetailPage   int
+	HelpScroll   int
+	DialogScroll int
+	DetailText   func() string   // nil without a detail
+	Job          *fleet.Job      // the selected one
+	Incident     *fleet.Incident // the selected one
+	Minion       *fleet.Minion   // the one that the selected row is about, if any
+	Entry        *fleet.Entry    // the selected event
+	Window       time.Duration
 }
 
 // filter matches rows by the words in it: all must occur, in any case. A leading ! inverts it.

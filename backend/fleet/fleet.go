@@ -101,6 +101,8 @@ func (f *Fleet) Apply(o source.Observation) {
 		f.applyGrains(fact)
 	case source.Skew:
 		master.Skew = fact
+	case source.Fingerprints:
+		master.fingerprints = fact
 	case source.Pillar:
 		f.applyPillar(index, fact)
 	case source.Event:

@@ -18,10 +18,13 @@ type Snapshot struct {
 	Reports    []*Entry
 	Jobs       []*Job // newest first
 	Totals     Totals
+	Agreement  Agreement
 	Overflowed bool // there are more than MaxMinions
 
-	moments func() []Moment
-	history *history
+	moments   func() []Moment
+	history   *history
+	disputes  map[string]Dispute
+	rollCalls []*Job // by column
 }
 
 // Minion is one row of the fleet.
@@ -73,6 +76,7 @@ func (f *Fleet) Snapshot(now time.Time) *Snapshot {
 		f.unsorted, f.rows.minions = false, nil
 	}
 	f.fillRows(s)
+	s.compareMasters()
 	s.moments = sync.OnceValue(s.gatherMoments)
 	return s
 }

@@ -30,7 +30,7 @@ func newMinions() []*minionHost {
 const masterSettings = `id: %s
 root_dir: %q
 interface: 127.0.0.1
-ret_port: 0
+ret_port: %s
 publish_port: 0
 auto_accept: false
 file_roots:
@@ -85,7 +85,8 @@ func (s *stage) writeFiles() error {
 		"pillar/lb.sls":     "haproxy:\n  backends: [web-01, web-02, web-03, web-04]\n",
 	}
 	for _, m := range s.masters {
-		files[m.name+"/master"] = fmt.Sprintf(masterSettings, m.name, s.path(m.name), s.path("states"), s.path("pillar"))
+		_, port, _ := strings.Cut(m.door.Addr(), ":")
+		files[m.name+"/master"] = fmt.Sprintf(masterSettings, m.name, s.path(m.name), port, s.path("states"), s.path("pillar"))
 	}
 	for _, m := range s.minions {
 		settings := fmt.Sprintf(minionSettings, m.id, s.path(m.id))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -265,12 +264,6 @@ func (d *director) chatter(ctx context.Context) {
 }
 
 func (m *masterHost) publish(ctx context.Context, target, fun string, arg ...value.Value) error {
-	address, err := netip.ParseAddrPort(m.running.RequestAddress())
-	if err != nil {
-		return err
-	}
-	bound := *m.config
-	bound.RetPort = int(address.Port())
-	_, err = client.New(&bound).Publish(ctx, client.Job{Target: value.Str(target), Fun: value.Str(fun), Arg: arg})
+	_, err := client.New(m.config).Publish(ctx, client.Job{Target: value.Str(target), Fun: value.Str(fun), Arg: arg})
 	return err
 }

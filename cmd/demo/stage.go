@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -42,6 +43,7 @@ type masterHost struct {
 	running *master.Master // nil while it is killed
 	frozen  bool
 	cables  []cable
+	door    *relay.Relay // its ret_port as configured, which stays the same when it is revived
 }
 
 type minionHost struct {
@@ -69,15 +71,25 @@ func newStage() (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{masters: newMasters(), minions: newMinions(), mastersUp: make(chan struct{})}
-	if s.dir, err = filepath.Abs(dir); err == nil {
-		err = s.writeFiles()
-	}
-	if err != nil {
-		_ = os.RemoveAll(dir)
-		return nil, err
+	s := &stage{dir: dir, masters: newMasters(), minions: newMinions(), mastersUp: make(chan struct{})}
+	if err := s.prepare(); err != nil {
+		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+func (s *stage) prepare() error {
+	dir, err := filepath.Abs(s.dir)
+	if err != nil {
+		return err
+	}
+	s.dir = dir
+	for _, m := range s.masters {
+		if m.door, err = relay.Listen("127.0.0.1:0", ""); err != nil {
+			return err
+		}
+	}
+	return s.writeFiles()
 }
 
 func (s *stage) path(name string) string { return filepath.Join(s.dir, name) }
@@ -226,11 +238,14 @@ func (m *masterHost) freeze() {
 // revive undoes kill and freeze.
 func (m *masterHost) revive(ctx context.Context) (err error) {
 	if m.running == nil {
-		if m.running, err = master.Start(ctx, m.config, master.Options{Log: slog.New(slog.DiscardHandler)}); err != nil {
+		anyPort := *m.config
+		anyPort.RetPort = 0
+		if m.running, err = master.Start(ctx, &anyPort, master.Options{Log: slog.New(slog.DiscardHandler)}); err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
 	}
 	m.frozen = false
+	m.door.SetTarget(m.running.RequestAddress())
 	for _, c := range m.cables {
 		c.requests.SetTarget(m.running.RequestAddress())
 		c.publications.SetTarget(m.running.PublishAddress())
@@ -251,6 +266,9 @@ func (s *stage) close() error {
 	for _, m := range s.masters {
 		for _, c := range m.cables {
 			c.both((*relay.Relay).Close)
+		}
+		if m.door != nil {
+			m.door.Close()
 		}
 		stopping.Go(m.kill)
 	}

@@ -3,7 +3,9 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"brine/backend"
+	"brine/backend/act"
 	"brine/backend/fleet"
 	"brine/backend/source"
 	"brine/cmd/cli"
@@ -25,22 +28,26 @@ event socket, or a recording. With no source, the config folder is used.`
 // ConsoleCommand is brine console.
 func ConsoleCommand() *cobra.Command {
 	var dir string
+	var extras Extras
 	command := &cobra.Command{
 		Use:   "console [SOURCE...]",
 		Short: "Watch connections, events, pillar and failovers on any number of masters",
 		Long:  "Watch connections, events, pillar and failovers on any number of masters.\nPress ? for the keys.\n\n" + aboutSources,
 		RunE: func(command *cobra.Command, args []string) error {
-			return Console(command.Context(), withDefault(command, args, dir))
+			return ConsoleWith(command.Context(), withDefault(command, args, dir), extras)
 		},
 	}
 	cli.ConfigDirFlag(command, &dir)
+	readOnlyFlag(command, &extras)
 	return command
 }
 
 // MakeConsoleDefault has root show the console when it is run with no command on a terminal.
 func MakeConsoleDefault(root *cobra.Command) {
 	var dir string
+	var extras Extras
 	cli.ConfigDirFlag(root, &dir)
+	readOnlyFlag(root, &extras)
 	root.SuggestionsMinimumDistance = 2
 	root.Args = func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -55,8 +62,12 @@ func MakeConsoleDefault(root *cobra.Command) {
 		if !OnTerminal() {
 			return command.Help()
 		}
-		return Console(command.Context(), []string{dir})
+		return ConsoleWith(command.Context(), []string{dir}, extras)
 	}
+}
+
+func readOnlyFlag(command *cobra.Command, extras *Extras) {
+	command.Flags().BoolVar(&extras.ReadOnly, "read-only", false, "remove every action on the fleet from the console")
 }
 
 // withDefault adds the config folder if it is the only source, or was asked for as well.
@@ -80,12 +91,13 @@ func Console(ctx context.Context, specs []string) error {
 	return ConsoleWith(ctx, specs, Extras{})
 }
 
-// Extras are what the demo adds to the console.
+// Extras are the console's options, and what the demo adds to it.
 type Extras struct {
-	Actions []tui.Action
-	Cues    <-chan tui.Cue
-	Observe func(*fleet.Snapshot) // must not wait
-	Ready   <-chan struct{}       // if set, the sources are not read until it closes
+	ReadOnly bool
+	Actions  []tui.Action
+	Cues     <-chan tui.Cue
+	Observe  func(*fleet.Snapshot) // must not wait
+	Ready    <-chan struct{}       // if set, the sources are not read until it closes
 }
 
 // ConsoleWith is Console with extras.
@@ -104,6 +116,17 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	latest := make(chan *fleet.Snapshot, 1)
+	player, _ := backend.NewPlayer(sources) // nil with a live source, and then there are no keys for it
+	monitor := player.Monitor
+	if player == nil {
+		monitor = func(ctx context.Context, now func() time.Time, show func(*fleet.Snapshot)) error {
+			return backend.Monitor(ctx, sources, now, show)
+		}
+	}
+	var masters act.Masters
+	if !extras.ReadOnly {
+		masters = act.Through(sources)
+	}
 	group.Go(func() error {
 		if extras.Ready != nil {
 			select {
@@ -111,7 +134,7 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 			case <-ctx.Done():
 			}
 		}
-		return backend.Monitor(ctx, sources, time.Now, func(snapshot *fleet.Snapshot) {
+		return monitor(ctx, time.Now, func(snapshot *fleet.Snapshot) {
 			select {
 			case <-latest: // the screen was too slow for that one
 			default:
@@ -127,9 +150,30 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 		return tui.Run(ctx, tui.Options{
 			In: os.Stdin, Out: os.Stdout, Palette: palette(), Zone: time.Local,
 			First: fleet.New().Snapshot(time.Now()), Snapshots: latest, Actions: extras.Actions, Cues: extras.Cues,
+			Masters: masters, ReadOnly: extras.ReadOnly, Player: player, Now: time.Now, Save: saveNew,
 		})
 	})
 	return group.Wait()
+}
+
+// saveNew writes a file for its owner alone, and never over another.
+func saveNew(path, text string) (string, error) {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(home, rest)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return filepath.Abs(path)
 }
 
 // palette goes by the environment alone: asking the terminal can take seconds.

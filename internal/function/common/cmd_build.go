@@ -91,7 +91,7 @@ func (e *Env) arguments(c *function.Call, line value.Value, shell string) (args 
 		return append([]string{shell, "-c"}, words...), value.Text(line), nil
 	}
 	if text, ok := line.(value.Str); ok {
-		words, err = splitWords(string(text))
+		words, err = SplitWords(string(text))
 	}
 	return words, value.Repr(value.FromStrings(words)), err
 }
@@ -113,8 +113,8 @@ func (e *Env) permits(line string) bool {
 	return !slices.ContainsFunc(globs("cmd_blacklist_glob"), matches) && (len(allowed) == 0 || slices.ContainsFunc(allowed, matches))
 }
 
-// splitWords is Python's shlex.split.
-func splitWords(line string) ([]string, error) {
+// SplitWords is Python's shlex.split.
+func SplitWords(line string) ([]string, error) {
 	var words []string
 	var word []byte // nil between words
 	var quote byte
