@@ -29,6 +29,7 @@ func commands() (all []command) {
 	return append(all,
 		command{"salt", "TARGET FUN…", "run it on a target", true, (*model).salt},
 		command{"target", "[TARGET]", "aim the next actions", true, (*model).setTarget},
+		command{"group", "[GRAIN]", "group minions by it", false, (*model).groupBy},
 		command{"export", "[FILE]", "save the incident", false, (*model).export},
 		command{"log", "", "how actions ended", false, (*model).showLog},
 	)

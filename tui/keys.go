@@ -40,7 +40,7 @@ func toggle(field func(*views.State) *bool) func(*model, string) {
 }
 
 func bindings() []binding {
-	return slices.Concat(jobAndKeyBindings(), viewBindings(), actingBindings(), playbackBindings(), movingBindings(), generalBindings())
+	return slices.Concat(jobAndKeyBindings(), lookingBindings(), viewBindings(), actingBindings(), playbackBindings(), movingBindings(), generalBindings())
 }
 
 func viewBindings() []binding {
@@ -62,7 +62,7 @@ func viewBindings() []binding {
 		{keys: []string{"left", "right", "h", "l"}, shown: "←/→", section: section, help: "older or newer generation", hint: "older, newer",
 			when: pillar, do: (*model).chooseGeneration},
 		{keys: []string{"m"}, section: section, help: "compare masters, or generations", hint: "masters", when: pillar,
-			do: toggle(func(s *views.State) *bool { return &s.AcrossMasters })},
+			do: (*model).toggleAcrossMasters},
 		{keys: []string{"r"}, section: section, help: "reveal or mask pillar values", hint: "reveal", when: in(views.Events, views.Pillar),
 			do: toggle(func(s *views.State) *bool { return &s.Reveal })},
 		{keys: []string{"+", "=", "-", "0"}, shown: "+/-", section: section, help: "zoom in or out; 0 fits all", hint: "zoom",
@@ -97,7 +97,7 @@ func generalBindings() []binding {
 
 func (m *model) hints() (hints []views.Hint) {
 	var rest []views.Hint
-	if m.helping || m.state.InDetail || m.place().Filter != "" || m.state.View == views.Jobs && !m.inJobList() {
+	if m.helping || m.state.InDetail || m.place().Filter != "" || m.state.View == views.Events && m.state.Stream.Search != nil || m.state.View == views.Jobs && !m.inJobList() {
 		hints = append(hints, views.Hint{Key: "esc", Label: "back"})
 	}
 	for _, b := range m.bindings {

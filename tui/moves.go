@@ -98,6 +98,7 @@ func (m *model) back(string) {
 		m.place().Filter = ""
 	case state.View == views.Events && state.OnlyDuplicates:
 		state.OnlyDuplicates = false
+	case m.leaveMode():
 	case state.View == views.Events:
 		m.follow()
 	case state.View == views.Jobs && !m.inJobList():
@@ -127,13 +128,13 @@ func (m *model) openMinion(key string) {
 	case "e":
 		m.show(views.Events)
 		m.follow()
-		m.place().Filter = minion.ID
+		m.place().Filter, m.state.Stream.Search, m.state.Stream.Noise = minion.ID, nil, false
 	case "p":
 		m.show(views.Pillar)
-		*m.place() = views.Place{Selected: minion.ID}
+		*m.place(), m.state.PillarMode = views.Place{Selected: minion.ID}, views.PillarMode{}
 	default:
 		m.show(views.Timeline)
-		*m.place() = views.Place{Selected: views.LaneKey(minion)}
+		*m.place(), m.state.OnlyIncidents = views.Place{Selected: views.LaneKey(minion)}, false
 	}
 }
 
@@ -147,7 +148,7 @@ func (m *model) chooseGeneration(key string) {
 		return
 	}
 	m.choose(m.place().Index)
-	m.state.AcrossMasters, m.place().Scroll = false, 0
+	m.compareGenerations()
 	i := max(0, views.ChosenGeneration(minion, m.state.Generation)+distance(key, 1))
 	if m.state.Generation = 0; i < len(minion.Generations)-1 {
 		m.state.Generation = minion.Generations[i].Serial
@@ -161,7 +162,7 @@ func (m *model) goToFirst(string) {
 		return
 	}
 	m.choose(m.place().Index)
-	all := slices.Concat(m.state.Paused.Events, m.state.Paused.Reports)
+	all := m.state.Entries(m.snapshot)
 	i := slices.IndexFunc(all, func(e *fleet.Entry) bool { return e.Verdict.Number == entry.Verdict.First })
 	if i < 0 {
 		m.state.Message = "Its first has left the scrollback."
@@ -174,7 +175,7 @@ func (m *model) goToFirst(string) {
 			return
 		}
 	}
-	place.Filter, m.state.OnlyDuplicates = "", false // they hide it
+	place.Filter, m.state.OnlyDuplicates, m.state.Stream.Folded = "", false, false // they hide it
 }
 
 func (m *model) zoom(key string) {

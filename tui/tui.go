@@ -28,6 +28,7 @@ type Options struct {
 	Actions   []Action
 	Cues      <-chan Cue // may be nil
 	Masters   act.Masters
+	Archives  []fleet.Archive
 	ReadOnly  bool
 	Player    *backend.Player // nil unless all sources are recordings
 	Now       func() time.Time
@@ -96,6 +97,7 @@ type model struct {
 	quitting bool
 
 	masters  act.Masters
+	archives []fleet.Archive
 	player   *backend.Player
 	now      func() time.Time
 	save     func(path, text string) (string, error)
@@ -106,12 +108,15 @@ type model struct {
 	log          []views.DialogRow // newest first
 	following    []followed
 	jobListPlace views.Place
+	searchedFrom views.View         // where esc leads from a search
+	stopSearch   context.CancelFunc // nil before the first
 }
 
 func newModel(options Options) *model {
 	m := &model{
 		snapshot: options.First, state: views.State{Palette: options.Palette, Zone: options.Zone, ReadOnly: options.ReadOnly},
 		masters: options.Masters, player: options.Player, now: options.Now, save: options.Save, terminal: options.Out, errands: newErrands(),
+		archives: options.Archives,
 		bindings: slices.DeleteFunc(bindings(), func(b binding) bool { return b.acts && options.ReadOnly }),
 	}
 	for _, action := range options.Actions {

@@ -20,7 +20,7 @@ func (s screen) minions(fields func(*fleet.Minion) []string) []*fleet.Minion {
 }
 
 func linkFields(m *fleet.Minion) []string {
-	fields := []string{m.Condition.String(), mode(m)}
+	fields := append(make([]string, 0, 3+2*len(m.Cells)), m.Condition.String(), mode(m))
 	for _, cell := range m.Cells {
 		fields = append(fields, string(cell.State), string(cell.Reason))
 	}
@@ -49,18 +49,27 @@ func (s screen) idWidth(limit int) int {
 
 func (s screen) connectionsPage() page {
 	minions := byRank(s.minions(linkFields), func(m *fleet.Minion) int { return int(m.Condition) })
+	rows := s.linkRows(minions)
 	return page{
-		name: "Minions", total: len(s.Minions), rows: len(minions), maxShare: 80,
+		name: "Minions", total: len(s.Minions), matching: len(minions), rows: len(rows), maxShare: 65, status: s.groupingStatus(),
 		legend: func([]line) line { return ink(dim, "~ inferred  ? unknown  the rest is reported") },
 		empty:  s.nothing("No minions yet. They appear from the master's keys and from what they send."),
-		key:    func(row int) string { return minions[row].ID },
+		key:    func(row int) string { return rows[row].key() },
 		draw: func(width, _ int) (line, func(int) line) {
 			table := s.newLinkTable(width)
-			return table.heading(), func(row int) line { return table.row(minions[row]) }
+			return table.heading(), func(row int) line {
+				if rows[row].minion == nil {
+					return s.groupRow(rows[row].group, width)
+				}
+				return table.row(rows[row].minion)
+			}
 		},
 		detail: func(row, width int, frame *Frame) detail {
-			frame.Minion = minions[row]
-			return s.linkDetail(minions[row], width)
+			if frame.Minion = rows[row].minion; frame.Minion == nil {
+				frame.Group = rows[row].key()
+				return s.groupDetail(rows[row].group)
+			}
+			return s.minionDetail(frame.Minion, width)
 		},
 	}
 }
@@ -73,13 +82,13 @@ type linkTable struct {
 	extras      bool
 }
 
-const statusWidth, modeWidth, reportWidth, pillarWidth = 10, 10, 13, 20
+const statusWidth, modeWidth, reportWidth, pillarWidth = 10, 10, 13, 11
 
 func (s screen) newLinkTable(width int) linkTable {
 	const leastCell, roomyCell = 14, 40
 	t := linkTable{screen: s, id: s.idWidth(max(12, width/4)) + 2}
 	room, masters := width-t.id-statusWidth, max(1, len(s.Masters))
-	if extras := modeWidth + reportWidth + pillarWidth; room-extras >= 30*masters {
+	if extras := modeWidth + reportWidth + pillarWidth + len("LAST ERROR"); room-extras >= 30*masters {
 		t.extras, room = true, room-extras
 	}
 	shown := max(1, min(masters, room/leastCell))
@@ -105,7 +114,7 @@ func (t linkTable) heading() line {
 		heading = join(heading, join(name.clip(t.cell-1-cells(note)), ink(dim, note)).fit(t.cell))
 	}
 	if t.extras {
-		heading = join(heading, ink(dim, "MODE").fit(modeWidth), ink(dim, "LAST REPORT").fit(reportWidth), ink(dim, "PILLAR"))
+		heading = join(heading, ink(dim, "MODE").fit(modeWidth), ink(dim, "LAST REPORT").fit(reportWidth), ink(dim, "PILLAR").fit(pillarWidth), ink(dim, "LAST ERROR"))
 	}
 	return heading
 }
@@ -120,17 +129,24 @@ func (t linkTable) row(m *fleet.Minion) line {
 		if m.Report != nil {
 			reported = age(t.Now.Sub(m.Heard)) + " ago"
 		}
-		row = join(row, ink(dim, mode(m)).fit(modeWidth), ink(dim, reported).fit(reportWidth), pillarLabel(m.Pillar))
+		row = join(row, ink(dim, mode(m)).fit(modeWidth), ink(dim, reported).fit(reportWidth), pillarLabel(m.Pillar).fit(pillarWidth), lastError(m))
 	}
 	return row
 }
 
-// conditionLabel is marked as inferred unless something reported bears it out.
+// lastError is that of the first link that is failing.
+func lastError(m *fleet.Minion) line {
+	for _, cell := range m.Cells {
+		if cell.Faulty() && cell.Link != nil && cell.Link.LastError != "" {
+			return ink(dim, shorten(cell.Link.LastError, 400))
+		}
+	}
+	return nil
+}
+
 func conditionLabel(m *fleet.Minion) line {
 	label := m.Condition.String()
-	if m.Condition != fleet.Unheard && !slices.ContainsFunc(m.Cells, func(c fleet.Cell) bool {
-		return c.Certainty == fleet.Reported && (c.Holds() || m.Condition != fleet.Connected && c.State != fleet.StateNone)
-	}) {
+	if m.Certainty() == fleet.Inferred {
 		label = "~" + label
 	}
 	return ink(conditionStyle(m.Condition), label)
@@ -152,7 +168,7 @@ func (t linkTable) linkCell(cell fleet.Cell) line {
 	case event.LinkStandby:
 		notes = nil
 	}
-	if cell.State == event.LinkUp && cell.Link != nil && cell.Link.RoundTrip > 0 && t.cell >= 30 {
+	if cell.State == event.LinkUp && cell.Link != nil && cell.Link.RoundTrip > 0 {
 		notes = append(notes, lasting(cell.Link.RoundTrip))
 	}
 	for _, note := range notes {
@@ -197,35 +213,25 @@ func mode(m *fleet.Minion) string {
 	return "hot"
 }
 
-func (s screen) linkDetail(m *fleet.Minion, width int) detail {
-	d := detail{title: ink(strong, m.ID), status: ink(dim, "sends no link reports")}
-	if m.Report != nil {
-		d.status = ink(dim, fmt.Sprintf("%s · reported %s ago", mode(m), age(s.Now.Sub(m.Heard))))
-	}
+func (s screen) linkLines(m *fleet.Minion, width int) (rows []line) {
+	indent := 0
 	for _, master := range s.Masters {
-		d.indent = min(width/4, max(d.indent, cells(Clean(master.Name))+2))
+		indent = min(width/4, max(indent, cells(Clean(master.Name))+2))
 	}
-	var facts []line
 	for column, cell := range m.Cells {
-		name := join(fitEnds(masterStyle(column), s.Masters[column].Name, d.indent-2), blank(2))
-		d.rows = append(d.rows, join(name, s.linkSentence(cell)))
+		name := join(fitEnds(masterStyle(column), s.Masters[column].Name, indent-2), blank(2))
+		rows = append(rows, join(name, s.linkSentence(cell)))
 		for _, fact := range s.linkFacts(&s.Masters[column], cell) {
-			facts = append(facts, join(name, fact))
+			rows = append(rows, join(blank(indent+2), fact))
 		}
 	}
 	if r := m.Report; r != nil && r.Outbox != (event.OutboxStatus{}) {
-		facts = append(facts, ink(warn, fmt.Sprintf("outbox: %d waiting, %d dropped", r.Outbox.Waiting, r.Outbox.Dropped)))
+		rows = append(rows, ink(warn, fmt.Sprintf("outbox: %d waiting, %d dropped", r.Outbox.Waiting, r.Outbox.Dropped)))
 	}
 	if m.Skew != 0 {
-		facts = append(facts, ink(warn, "its clock is off by "+lasting(m.Skew.Abs())+"; the times shown are corrected"))
+		rows = append(rows, ink(warn, "its clock is off by "+lasting(m.Skew.Abs())+"; the times shown are corrected"))
 	}
-	if len(facts) > 0 {
-		d.rows = slices.Concat(d.rows, []line{nil}, facts)
-	}
-	if moments := s.Story(m).Moments; len(moments) > 0 {
-		d.rows = slices.Concat(d.rows, []line{nil, ink(strong, "Lately")}, s.momentRows(moments, 0))
-	}
-	return d
+	return rows
 }
 
 func (s screen) linkSentence(cell fleet.Cell) line {
@@ -267,6 +273,9 @@ func (s screen) linkFacts(master *fleet.Master, cell fleet.Cell) (facts []line) 
 	}
 	if gap, down := master.Down(); down {
 		facts = append(facts, ink(bad, "source down: "+gap.Reason))
+	}
+	if master.Skewed() {
+		facts = append(facts, ink(warn, fmt.Sprintf("its clock is %s from ours, give or take %s", signed(master.Skew.Ahead), lasting(master.Skew.Within))))
 	}
 	if master.Notice != "" {
 		facts = append(facts, ink(warn, master.Notice))

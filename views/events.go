@@ -9,33 +9,41 @@ import (
 
 	"brine/backend/fleet"
 	"brine/backend/source"
-	"brine/internal/yaml"
 )
 
 // EntryKey is the key of an entry's row in the event view.
 func EntryKey(e *fleet.Entry) string { return strconv.FormatUint(e.Row, 10) }
 
+func byRow(a, b *fleet.Entry) int { return cmp.Compare(a.Row, b.Row) }
+
+// Entries are all that the event view has to show, before its filter.
+func (s *State) Entries(snapshot *fleet.Snapshot) []*fleet.Entry {
+	if s.Stream.Search != nil {
+		return s.Stream.Search.Entries
+	}
+	shown := cmp.Or(s.Paused, snapshot)
+	if !s.WithReports {
+		return shown.Events
+	}
+	return slices.SortedFunc(slices.Values(slices.Concat(shown.Events, shown.Reports)), byRow)
+}
+
 func (s screen) eventsPage() page {
-	shown := cmp.Or(s.Paused, s.Snapshot)
-	all := shown.Events
-	if s.WithReports {
-		all = slices.Concat(all, shown.Reports)
-		slices.SortFunc(all, func(a, b *fleet.Entry) int { return cmp.Compare(a.Row, b.Row) })
+	if s.Stream.Noise {
+		return s.noisePage()
 	}
-	entries := s.matchingEntries(all)
-	quiet := "No events yet. They appear as they happen."
-	if s.OnlyDuplicates {
-		quiet = "No duplicates in the scrollback."
-	}
+	all := s.Entries(s.Snapshot)
+	entries, sizes := s.matchingEntries(all), map[uint64]int(nil)
 	p := page{
-		name: "Events", total: len(all), rows: len(entries), follow: true, minShare: 70, maxShare: 70,
-		status: s.streamStatus(), empty: s.nothing(quiet),
+		name: "Events", total: len(all), matching: len(entries), follow: true, minShare: 55, maxShare: 55,
+		status: s.streamStatus(), empty: s.noEvents(), legend: func([]line) line { return s.streamLegend() },
 		key: func(row int) string { return EntryKey(entries[row]) },
 		draw: func(width, selected int) (line, func(int) line) {
 			table := s.newEventTable(width, all)
-			if group := groupOf(entries[selected]); slices.ContainsFunc(all, func(e *fleet.Entry) bool { return e.Verdict.First == group }) {
+			if group := entries[selected].Group(); sizes == nil && slices.ContainsFunc(all, func(e *fleet.Entry) bool { return e.Verdict.First == group }) {
 				table.group = group
 			}
+			table.sizes = sizes
 			return table.heading(), func(row int) line { return table.row(entries[row]) }
 		},
 		detail: func(row, _ int, frame *Frame) detail {
@@ -43,15 +51,44 @@ func (s screen) eventsPage() page {
 			return s.eventDetail(entries[row], all)
 		},
 	}
-	if !s.WithReports && shown.Totals.Reports > 0 {
-		p.legend = func([]line) line {
-			return ink(dim, count(int(shown.Totals.Reports), "link report")+" hidden, n shows them")
-		}
+	if s.Stream.Folded {
+		entries, sizes = folded(entries)
+	}
+	if p.rows = len(entries); s.Stream.Search != nil {
+		p.name = "History"
 	}
 	if s.Width >= 180 {
-		p.listWidth = s.Width - 60
+		p.listWidth = s.Width - 70
 	}
 	return p
+}
+
+func (s screen) noEvents() []line {
+	switch search := s.Stream.Search; {
+	case search != nil && search.Pending:
+		return []line{ink(dim, "Searching…")}
+	case search != nil:
+		rows := []line{ink(dim, "No event was found. Press esc to go back.")}
+		for _, lack := range search.Lacks {
+			rows = append(rows, ink(warn, "Only the scrollback was searched: "+lack.Error()))
+		}
+		return rows
+	case s.OnlyDuplicates:
+		return s.nothing("No duplicates in the scrollback.")
+	}
+	return s.nothing("No events yet. They appear as they happen.")
+}
+
+func (s screen) streamLegend() line {
+	switch search, hidden := s.Stream.Search, cmp.Or(s.Paused, s.Snapshot).Totals.Reports; {
+	case search != nil && search.More:
+		return ink(warn, "there are older ones, H goes on")
+	case search != nil && len(search.Lacks) > 0:
+		return ink(warn, "scrollback only: "+search.Lacks[0].Error())
+	case search == nil && !s.WithReports && hidden > 0:
+		return ink(dim, count(int(hidden), "link report")+" hidden, n shows them")
+	}
+	return nil
 }
 
 // matchingEntries always keeps gaps: they may hide the very events that are looked for.
@@ -85,11 +122,21 @@ func (s screen) streamStatus() line {
 		}
 		status = ink(caution, fmt.Sprintf(" paused, %d waiting ", waiting))
 	}
+	if search := s.Stream.Search; search != nil {
+		status = ink(caution, " "+search.Title+" ")
+	} else if recent := s.Recent(); recent.Count() > 0 {
+		status = spaced(" · ", ink(dim, rate(recent.Count(), recent.Over)), status)
+	}
+	if s.Stream.Folded {
+		status = spaced(" · ", ink(warn, "folded"), status)
+	}
 	if s.OnlyDuplicates {
-		return spaced(" · ", ink(warn, "duplicates only"), status)
+		status = spaced(" · ", ink(warn, "duplicates only"), status)
 	}
 	return status
 }
+
+const sizeWidth = 6
 
 // eventTable is the layout of the stream. A width of 0 drops that column.
 type eventTable struct {
@@ -97,10 +144,9 @@ type eventTable struct {
 	layout                     string
 	source, class, minion, tag int
 	width                      int
-	group                      uint64 // of the selected event, unless that is alone
+	group                      uint64         // of the selected event, unless that is alone
+	sizes                      map[uint64]int // of the groups, where they are folded
 }
-
-func groupOf(e *fleet.Entry) uint64 { return cmp.Or(e.Verdict.First, e.Verdict.Number) }
 
 func (s screen) newEventTable(width int, all []*fleet.Entry) eventTable {
 	t := eventTable{screen: s, layout: "15:04:05", source: len("SOURCE"), class: len(fleet.Duplicate) + 1, width: width}
@@ -120,6 +166,9 @@ func (s screen) newEventTable(width int, all []*fleet.Entry) eventTable {
 
 func (t eventTable) heading() line {
 	heading := join(ink(dim, "TIME").fit(len(t.layout)+1), ink(dim, "SOURCE").fit(t.source+1), ink(dim, "  CLASS").fit(t.class+2))
+	if t.sizes != nil {
+		heading = join(heading, ink(dim, "SEEN").fit(sizeWidth))
+	}
 	if t.tag == 0 {
 		return join(heading, ink(dim, "EVENT"))
 	}
@@ -135,10 +184,15 @@ func (t eventTable) row(e *fleet.Entry) line {
 		return join(row, blank(2), ink(good, "back").fit(t.class), ink(good, e.Note))
 	}
 	link := blank(2)
-	if groupOf(e) == t.group {
+	if e.Group() == t.group {
 		link = ink(accent, "• ")
 	}
 	row = join(row, link, classLabel(e.Verdict.Class, t.tag > 0).fit(t.class))
+	if size := t.sizes[e.Group()]; t.sizes != nil && size > 1 {
+		row = join(row, ink(accent, fmt.Sprintf("×%d", size)).fit(sizeWidth))
+	} else if t.sizes != nil {
+		row = join(row, blank(sizeWidth))
+	}
 	look := plain
 	if e.Tag == source.ReactorErrorTag {
 		look = bad
@@ -179,79 +233,4 @@ func classLabel(class fleet.Class, inFull bool) line {
 		return ink(dim, string(class))
 	}
 	return ink(plain, string(class))
-}
-
-func (s screen) eventDetail(e *fleet.Entry, all []*fleet.Entry) detail {
-	d := detail{title: ink(strong, shorten(e.Tag, 400))}
-	if e.Note != "" {
-		d.title, d.rows = ink(strong, e.Source), []line{ink(plain, s.clock(e.Time)+" "+e.Note)}
-		if e.Gap {
-			d.rows = append(d.rows, ink(dim, "Events may have been missed here. Nothing is inferred across a gap."))
-		}
-		return d
-	}
-	d.rows = append(d.rows, s.evidence(e, all))
-	if e.Tag == source.ReactorErrorTag {
-		d.rows = []line{s.summary(e)}
-	}
-	shown, masked := s.visible(e)
-	if masked {
-		d.status = ink(warn, "masked")
-	}
-	const maxBytes, maxLineBytes = 256 << 10, 4000
-	text := shorten(yaml.Dump(abridged(shown.Data), yaml.DumpOptions{Width: -1}), maxBytes)
-	for row := range strings.Lines(text) {
-		d.rows = append(d.rows, yamlRow(shorten(strings.TrimSuffix(row, "\n"), maxLineBytes)))
-	}
-	return d
-}
-
-func (s screen) visible(e *fleet.Entry) (_ source.Event, masked bool) {
-	if s.Reveal {
-		return e.Event, false
-	}
-	return e.Masked()
-}
-
-func yamlRow(text string) line {
-	key, rest, found := strings.Cut(text, ":")
-	if !found || rest != "" && rest[0] != ' ' {
-		return ink(plain, text)
-	}
-	return join(ink(dim, key+":"), ink(plain, rest))
-}
-
-// evidence says why an event has its class, or what followed a first one.
-func (s screen) evidence(e *fleet.Entry, all []*fleet.Entry) line {
-	v := e.Verdict
-	text := classLabel(v.Class, true)
-	if v.First != 0 {
-		text = join(text, ink(plain, fmt.Sprintf(" of the event on %s at %s, %s earlier: %s.",
-			v.FirstSource, s.clock(v.FirstTime), lasting(e.Time.Sub(v.FirstTime)), v.Basis)))
-	} else if v.Class != fleet.Unique {
-		text = join(text, ink(plain, " of an event that the console did not see."))
-	}
-	if e.Dropped {
-		return join(text, ink(plain, " The master dropped it."))
-	}
-	if v.Class != fleet.Unique {
-		return text
-	}
-	counts := map[fleet.Class]int{}
-	for _, other := range all {
-		if other.Verdict.First == v.Number {
-			counts[other.Verdict.Class]++
-		}
-	}
-	var later []line
-	for _, class := range []fleet.Class{fleet.Duplicate, fleet.ProbableDuplicate, fleet.Copy, fleet.Repeat} {
-		if counts[class] > 0 {
-			later = append(later, join(ink(plain, fmt.Sprintf("%d × ", counts[class])), classLabel(class, true)))
-		}
-	}
-	text = join(text, ink(dim, fmt.Sprintf(" on %s at %s", e.Source, s.clock(e.Time))))
-	if len(later) > 0 {
-		text = join(text, ink(dim, ", then "), spaced(", ", later...))
-	}
-	return text
 }

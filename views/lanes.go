@@ -2,7 +2,6 @@ package views
 
 import (
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -147,7 +146,7 @@ func (a axis) minionLane(spans []fleet.Span) line {
 	return l.line()
 }
 
-func (a axis) masterLane(master *fleet.Master, column int, moments []fleet.Moment, now time.Time) line {
+func (a axis) masterLane(master *fleet.Master, column int, episodes []fleet.Episode, now time.Time) line {
 	l := a.newLane("·")
 	if !master.First.IsZero() {
 		l.fill(a.at(master.First), a.width, "─", masterStyle(column))
@@ -159,31 +158,38 @@ func (a axis) masterLane(master *fleet.Master, column int, moments []fleet.Momen
 		}
 		l.fill(a.at(gap.From), a.at(end), "×", bad)
 	}
-	a.mark(l, moments, func(m fleet.Moment) bool { return m.Master == master.Name })
+	a.mark(l, episodes, master.Name)
 	return l.line()
 }
 
-func (a axis) fleetLane(moments []fleet.Moment) line {
+func (a axis) fleetLane(episodes []fleet.Episode) line {
 	l := a.newLane(" ")
-	a.mark(l, moments, func(fleet.Moment) bool { return true })
+	a.mark(l, episodes, "")
 	return l.line()
 }
 
-// mark shows where minions lost a master, failed over or failed back.
-func (a axis) mark(l lane, moments []fleet.Moment, wanted func(fleet.Moment) bool) {
-	first := sort.Search(len(moments), func(i int) bool { return !moments[i].Time.Before(a.start) })
-	for _, m := range moments[first:] {
-		if !wanted(m) {
+// mark shows where minions lost a master, failed over or failed back: this master, or without a name any.
+func (a axis) mark(l lane, episodes []fleet.Episode, master string) {
+	for i := range episodes {
+		e := &episodes[i]
+		if e.Last.Before(a.start) || master != "" && e.Master != master {
 			continue
 		}
-		switch x := a.at(m.Time); {
-		case m.Kind == fleet.FailedOver || m.Kind == fleet.TurnedUp:
-			l.fill(x, x, "◆", warn)
-		case l[x].text == "◆":
-		case m.Kind == fleet.Lost || m.Kind == fleet.Vanished:
-			l.fill(x, x, "▼", bad)
-		case m.Kind == fleet.FailedBack:
-			l.fill(x, x, "▲", good)
+		var glyph run
+		switch e.Kind {
+		case fleet.FailedOver, fleet.TurnedUp:
+			glyph = run{"◆", warn}
+		case fleet.Lost, fleet.Vanished:
+			glyph = run{"▼", bad}
+		case fleet.FailedBack:
+			glyph = run{"▲", good}
+		default:
+			continue
+		}
+		for x, last := max(0, a.at(e.Time)), a.at(e.Last); x <= last; x++ {
+			if l[x].text != "◆" {
+				l[x] = glyph
+			}
 		}
 	}
 }

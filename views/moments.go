@@ -4,86 +4,70 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"brine/backend/fleet"
 )
 
-const (
-	maxMomentRows = 300
-	// The same thing happening to several minions, each this soon after the last, is told once.
-	togetherWithin = 3 * time.Second
-	namesShown     = 12
-)
+const maxMomentRows, namesShown = 300, 12
 
-// shared is a moment, and all the minions that it happened to.
-type shared struct {
-	fleet.Moment
-	minions []string
-}
-
-func (g *shared) admits(m *fleet.Moment) bool {
-	if m.Certainty != fleet.Reported && !m.Earliest.IsZero() {
-		return false // an inference keeps its own evidence and time range
-	}
-	return g.Kind == m.Kind && g.Master == m.Master && g.From == m.From && g.Reason == m.Reason && g.Certainty == m.Certainty &&
-		m.Minion != "" && !slices.Contains(g.minions[:min(len(g.minions), namesShown)], m.Minion)
-}
-
-// share folds moments together, newest first, and says how many older ones are left out.
-func share(moments []fleet.Moment) (groups []shared, older int) {
-next:
+// momentRows tells one minion's moments, newest first.
+func (s screen) momentRows(moments []fleet.Moment) (rows []line) {
 	for i := len(moments) - 1; i >= 0; i-- {
-		m := &moments[i]
-		for j := len(groups) - 1; j >= max(0, len(groups)-10); j-- {
-			if g := &groups[j]; g.Time.Sub(m.Time) <= togetherWithin && g.admits(m) {
-				g.Time, g.Deaf, g.minions = m.Time, max(g.Deaf, m.Deaf), append(g.minions, m.Minion)
-				continue next
+		rows = append(rows, s.episodeRow(&fleet.Episode{Moment: &moments[i], Deaf: moments[i].Deaf}, 0))
+	}
+	return rows
+}
+
+// episodeRows tells the fleet's story newest first, or only what concerns a master.
+func (s screen) episodeRows(master string) (rows []line) {
+	var shown []*fleet.Episode
+	all, older, subject := s.Episodes(), 0, s.idWidth(20)
+	for i := len(all) - 1; i >= 0; i-- {
+		switch e := &all[i]; {
+		case master != "" && e.Master != master && e.From != master:
+		case len(shown) == maxMomentRows:
+			older++
+		default:
+			if shown = append(shown, e); len(e.Minions) > 0 {
+				subject = max(subject, len(count(len(e.Minions), "minion")))
 			}
 		}
-		if len(groups) == maxMomentRows {
-			older = i + 1
-			break
-		}
-		groups = append(groups, shared{*m, []string{m.Minion}})
 	}
-	slices.SortStableFunc(groups, func(a, b shared) int { return b.Time.Compare(a.Time) })
-	return groups, older
-}
-
-// momentRows tells moments newest first. With a subject width, each row says whom it is about.
-func (s screen) momentRows(moments []fleet.Moment, subject int) (rows []line) {
-	groups, older := share(moments)
-	for _, g := range groups {
-		if subject > 0 && len(g.minions) > 1 {
-			subject = max(subject, len(count(len(g.minions), "minion")))
-		}
+	for _, master := range s.Masters {
+		subject = max(subject, min(20, cells(Clean(master.Name))))
 	}
-	for _, g := range groups {
-		text, look := tell(g.Moment)
-		row := join(ink(dim, s.clock(g.Time)+" "), ink(look, certaintyMark(g.Certainty)+" "))
-		notes := []string{s.timeRange(g.Moment), shorten(g.Evidence, 1000)}
-		switch {
-		case len(g.minions) > 1:
-			row, notes = join(row, ink(strong, count(len(g.minions), "minion")).fit(subject+1)), []string{listed(g.minions, s.Width/16)}
-		case subject > 0 && g.Minion != "":
-			row = join(row, fitEnds(plain, g.Minion, subject), blank(1))
-		case subject > 0:
-			row = join(row, fitEnds(s.sourceStyle(g.Master), g.Master, subject), blank(1))
-		}
-		if look == good {
-			look = plain // only trouble catches the eye
-		}
-		parts := []line{ink(look, text)}
-		for _, note := range notes {
-			parts = append(parts, ink(dim, note))
-		}
-		rows = append(rows, join(row, spaced(" · ", parts...)))
+	for _, e := range shown {
+		rows = append(rows, s.episodeRow(e, subject))
 	}
 	if older > 0 {
 		rows = append(rows, ink(dim, fmt.Sprintf("… and %d earlier", older)))
 	}
 	return rows
+}
+
+// episodeRow says whom it is about if it is given a width for that.
+func (s screen) episodeRow(e *fleet.Episode, subject int) line {
+	moment := *e.Moment
+	moment.Deaf = e.Deaf
+	text, look := tell(moment)
+	row := join(ink(dim, s.clock(e.Time)+" "), ink(look, certaintyMark(e.Certainty)+" "))
+	notes := []string{s.timeRange(moment), shorten(e.Evidence, 1000)}
+	switch {
+	case len(e.Minions) > 0:
+		row, notes = join(row, ink(strong, count(len(e.Minions), "minion")).fit(subject+1)), []string{listed(e.Minions, s.Width/16)}
+	case subject > 0 && e.Minion != "":
+		row = join(row, fitEnds(plain, e.Minion, subject), blank(1))
+	case subject > 0:
+		row = join(row, fitEnds(s.sourceStyle(e.Master), e.Master, subject), blank(1))
+	}
+	if look == good {
+		look = plain // only trouble catches the eye
+	}
+	parts := []line{ink(look, text)}
+	for _, note := range notes {
+		parts = append(parts, ink(dim, note))
+	}
+	return join(row, spaced(" · ", parts...))
 }
 
 func listed(minions []string, limit int) string {

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 type page struct {
 	name      string
 	total     int // rows before the filter
+	matching  int // after it, where that is not the number of rows
 	status    line
 	legend    func(drawn []line) line // may be nil
 	empty     []line
@@ -92,7 +94,7 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 	place := &frame.Place
 	pane.title, pane.status = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d", p.total))), p.status
 	if place.Filter != "" {
-		pane.title = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d of %d ", p.rows, p.total)), ink(warn, "/"+place.Filter))
+		pane.title = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d of %d ", cmp.Or(p.matching, p.rows), p.total)), ink(warn, "/"+place.Filter))
 	}
 	width := pane.width - 4
 	if p.rows == 0 {
@@ -134,9 +136,10 @@ func (s screen) drawDetail(p page, pane box, frame *Frame) []line {
 			rows = append(rows, ink(warn, fmt.Sprintf("… and %s not shown", count(len(d.rows)-i, "more line"))))
 			break
 		}
-		if text := row.String(); s.NoWrap {
+		if s.NoWrap || row.width() <= width {
 			rows = append(rows, row)
 		} else {
+			text := row.String()
 			rows = append(rows, row.wrap(width, max(d.indent, 2+len(text)-len(strings.TrimLeft(text, " "))))...)
 		}
 	}

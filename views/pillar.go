@@ -15,6 +15,9 @@ func pillarLabel(p fleet.PillarState) line {
 func (s screen) pillarPage() page {
 	minions := s.minions(func(m *fleet.Minion) []string { return []string{pillarLabel(m.Pillar).String()} })
 	minions = byRank(minions, func(m *fleet.Minion) int { return int(m.Pillar) })
+	if s.PillarMode.Troubled {
+		return s.troublePage(minions)
+	}
 	const statusWidth, ageWidth = 10, 10
 	id := s.idWidth(max(12, s.Width/6)) + 1
 	p := page{
@@ -62,16 +65,28 @@ func (s screen) pillarDetail(m *fleet.Minion, width int) detail {
 	if s.Reveal {
 		d.status = ink(bad, "values revealed")
 	}
+	if s.PillarMode.Holding || s.PillarMode.Troubled && m.Pillar == fleet.PillarBehind {
+		d.rows = append(d.rows, s.heldAgainstShould(m, width)...)
+		return d
+	}
 	if len(m.Generations) == 0 {
 		d.rows = append(d.rows, s.noPillar()...)
 		return d
 	}
 	chosen := ChosenGeneration(m, s.Generation)
-	if s.AcrossMasters {
+	switch {
+	case s.PillarMode.Against != "":
+		d.rows = append(d.rows, s.betweenMinions(m, width)...)
+	case s.AcrossMasters || s.PillarMode.Troubled && m.Pillar == fleet.PillarDiffers:
 		d.rows = append(d.rows, s.acrossMasters(m, m.Generations[chosen], width)...)
-		return d
+	default:
+		d.rows = append(d.rows, s.overTime(m, chosen, width)...)
 	}
-	d.rows = append(d.rows, nil)
+	return d
+}
+
+func (s screen) overTime(m *fleet.Minion, chosen, width int) []line {
+	rows := []line{nil}
 	before, found := m.Before(chosen)
 	shown := max(3, s.Height/6)
 	top := min(len(m.Generations)-1, max(chosen+shown/2, shown-1))
@@ -82,24 +97,29 @@ func (s screen) pillarDetail(m *fleet.Minion, width int) detail {
 		} else if found && m.Generations[i].Serial == before.Serial {
 			mark = ink(accent, "old ")
 		}
-		d.rows = append(d.rows, join(mark, s.generation(m.Generations[i])).clip(width))
+		rows = append(rows, join(mark, s.generation(m.Generations[i])).clip(width))
 	}
 	if hidden := len(m.Generations) - shown; hidden > 0 {
 		if at := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Serial == before.Serial }); found && at <= top-shown {
-			d.rows = append(d.rows, join(ink(accent, "old "), s.generation(before)).clip(width))
+			rows = append(rows, join(ink(accent, "old "), s.generation(before)).clip(width))
 		}
-		d.rows = append(d.rows, ink(dim, fmt.Sprintf("    generation %d of %d", chosen+1, len(m.Generations))))
+		rows = append(rows, ink(dim, fmt.Sprintf("    generation %d of %d", chosen+1, len(m.Generations))))
 	}
 	if !found {
 		before = m.Generations[chosen]
 	}
-	d.rows = append(append(d.rows, nil), s.diff(before, m.Generations[chosen], width)...)
-	return d
+	after := m.Generations[chosen]
+	if !s.Ordered(s.Masters[before.Column].Name, before.Time, s.Masters[after.Column].Name, after.Time) {
+		rows = append(rows, ink(warn, "? Their masters' clocks cannot say which of the two is older."))
+	}
+	return append(append(rows, nil), s.diff(before, after, width)...)
 }
 
-// held says what the minion has in memory, which only a brine minion reports.
+// held says what the minion has in memory, which a brine minion reports and a stock one must be asked.
 func (s screen) held(m *fleet.Minion) []line {
-	if m.Report == nil {
+	if h := m.Holding(); m.Report == nil && h.Asked {
+		return []line{join(ink(dim, "Held "), ink(plain, shortDigest(h.Held.Digest)), ink(dim, " when asked at "+s.clock(h.Held.Time)))}
+	} else if m.Report == nil {
 		return []line{ink(dim, "? The minion does not report what it holds.")}
 	}
 	status := m.Report.Pillar
@@ -161,8 +181,7 @@ func (s screen) acrossMasters(m *fleet.Minion, chosen fleet.Generation, width in
 		if ok && first == nil {
 			first = &g
 		} else if ok {
-			rows = append(rows, nil, join(ink(bad, "- "), s.generation(*first)).clip(width), join(ink(good, "+ "), s.generation(g)).clip(width), nil)
-			rows = append(rows, s.diff(*first, g, width)...)
+			rows = append(rows, s.compared(s.generation(*first), s.generation(g), *first, g, width)...)
 		}
 	}
 	if rows == nil {

@@ -102,6 +102,9 @@ func (s screen) health() line {
 func (s screen) sourceStatus(column int) line {
 	master := &s.Masters[column]
 	name := ink(masterStyle(column), master.Name).clip(24)
+	if master.Skewed() {
+		name = join(name, ink(warn, " clock "+signed(master.Skew.Ahead)))
+	}
 	switch gap, down := master.Down(); {
 	case down:
 		return join(ink(bad, "✕ "), name, ink(bad, " down "+age(s.Now.Sub(gap.From))))
@@ -115,14 +118,21 @@ func (s screen) sourceStatus(column int) line {
 
 func (s screen) counts() line {
 	var conditions [fleet.Connected + 1]int
+	oldPillars := 0
 	for i := range s.Minions {
 		conditions[s.Minions[i].Condition]++
+		if s.Minions[i].Pillar.NeedsAttention() {
+			oldPillars++
+		}
 	}
 	var parts []line
 	for condition, n := range conditions[:fleet.Starting] {
 		if n > 0 {
 			parts = append(parts, ink(conditionStyle(fleet.Condition(condition)), fmt.Sprintf("%d %s", n, fleet.Condition(condition))))
 		}
+	}
+	if oldPillars > 0 {
+		parts = append(parts, ink(warn, count(oldPillars, "pillar problem")))
 	}
 	if n := s.Totals.ReactorErrors; n > 0 {
 		parts = append(parts, ink(bad, count(int(n), "reactor error")))

@@ -3,6 +3,7 @@
 package views
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,10 @@ type State struct {
 	Generation     uint64 // the Serial of the chosen one; 0 for the newest
 	AcrossMasters  bool
 	Window         time.Duration // of the timeline; 0 to fit what is known
+	Grouping       Grouping
+	Stream         StreamState
+	PillarMode     PillarMode
+	OnlyIncidents  bool
 
 	JobsView JobsState
 	KeysView KeysState
@@ -106,6 +111,8 @@ type Frame struct {
 	Minion       *fleet.Minion   // the one that the selected row is about, if any
 	Entry        *fleet.Entry    // the selected event
 	Window       time.Duration
+	Group        string // the key of the selected heading
+	Words        string // a filter for the events behind the selected row
 }
 
 // filter matches rows by the words in it: all must occur, in any case. A leading ! inverts it.
@@ -123,9 +130,9 @@ func (f filter) matches(fields func() []string) bool {
 	if len(f.words) == 0 {
 		return true
 	}
-	text := strings.ToLower(strings.Join(fields(), "\n"))
+	texts := fields()
 	for _, word := range f.words {
-		if !strings.Contains(text, word) {
+		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), word) }) {
 			return f.invert
 		}
 	}

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,13 +27,7 @@ func ink(s style, text string) line {
 	return line{{Clean(text), s}}
 }
 
-func join(parts ...line) line {
-	var joined line
-	for _, part := range parts {
-		joined = append(joined, part...)
-	}
-	return joined
-}
+func join(parts ...line) line { return slices.Concat(parts...) }
 
 // spaced joins the parts that are not empty, with a separator between them.
 func spaced(separator string, parts ...line) line {

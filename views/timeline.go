@@ -43,14 +43,18 @@ func windowLabel(window time.Duration) string {
 // LaneKey is the key of a minion's row in the timeline.
 func LaneKey(m *fleet.Minion) string { return "minion " + m.ID }
 
-// laneRef is the whole fleet, a master or a minion.
+// laneRef is the whole fleet, a master, an incident or a minion.
 type laneRef struct {
-	column int // -1 unless it is a master
-	minion *fleet.Minion
+	column   int // -1 unless it is a master
+	minion   *fleet.Minion
+	incident *fleet.Incident
 }
 
 func (s screen) timelinePage() page {
-	var lanes []laneRef
+	if s.OnlyIncidents {
+		return s.incidentsPage()
+	}
+	lanes := make([]laneRef, 0, len(s.Minions)+len(s.Masters)+s.Height)
 	if len(s.filter.words) == 0 && len(s.Masters) > 0 {
 		lanes = append(lanes, laneRef{column: -1})
 	}
@@ -59,28 +63,39 @@ func (s screen) timelinePage() page {
 			lanes = append(lanes, laneRef{column: column})
 		}
 	}
+	incidents := s.incidents(s.Height / 10)
+	for _, incident := range incidents {
+		lanes = append(lanes, laneRef{column: -1, incident: incident})
+	}
 	for _, m := range s.minions(linkFields) {
-		lanes = append(lanes, laneRef{-1, m})
+		lanes = append(lanes, laneRef{column: -1, minion: m})
 	}
 	window := s.window()
 	return page{
-		name: "Timeline", total: min(1, len(s.Masters)) + len(s.Masters) + len(s.Minions), rows: len(lanes), maxShare: 68,
+		name: "Timeline", total: min(1, len(s.Masters)) + len(s.Masters) + len(s.Minions), rows: len(lanes),
+		matching: len(lanes) - len(incidents), maxShare: 68,
 		status: ink(dim, "last "+windowLabel(window)), empty: s.nothing(), legend: s.laneLegend,
 		key: func(row int) string {
 			if m := lanes[row].minion; m != nil {
 				return LaneKey(m)
 			}
+			if incident := lanes[row].incident; incident != nil {
+				return incidentKey(incident)
+			}
 			return fmt.Sprint("master ", lanes[row].column)
 		},
 		draw: func(width, _ int) (line, func(int) line) {
-			label := s.idWidth(width / 4)
+			label := max(len("incident"), s.idWidth(width/4))
 			for _, master := range s.Masters {
-				label = min(width/4, max(label, 2+cells(Clean(master.Name))))
+				label = max(label, min(width/4, 2+cells(Clean(master.Name))))
 			}
 			axis := newAxis(s.Now, window, width-label-1)
 			return join(blank(label+1), axis.labels(s.Zone)), func(row int) line { return s.laneRow(lanes[row], axis, label) }
 		},
-		detail: func(row, _ int, frame *Frame) detail {
+		detail: func(row, width int, frame *Frame) detail {
+			if incident := lanes[row].incident; incident != nil {
+				return s.incidentDetail(incident, width, frame)
+			}
 			frame.Minion, frame.Window = lanes[row].minion, window
 			return s.laneDetail(lanes[row])
 		},
@@ -89,42 +104,34 @@ func (s screen) timelinePage() page {
 
 func (s screen) laneRow(ref laneRef, axis axis, label int) line {
 	switch {
+	case ref.incident != nil:
+		return join(ink(dim, "incident").fit(label), blank(1), s.headline(ref.incident))
 	case ref.minion != nil:
 		return join(fitEnds(plain, ref.minion.ID, label), blank(1), axis.minionLane(s.Story(ref.minion).Spans))
 	case ref.column >= 0:
 		name := fitEnds(masterStyle(ref.column), masterLetter(ref.column)+" "+s.Masters[ref.column].Name, label)
-		return join(name, blank(1), axis.masterLane(&s.Masters[ref.column], ref.column, s.Moments(), s.Now))
+		return join(name, blank(1), axis.masterLane(&s.Masters[ref.column], ref.column, s.Episodes(), s.Now))
 	}
-	return join(ink(strong, "all").fit(label), blank(1), axis.fleetLane(s.Moments()))
+	return join(ink(strong, "all").fit(label), blank(1), axis.fleetLane(s.Episodes()))
 }
 
 func (s screen) laneDetail(ref laneRef) detail {
 	d := detail{title: ink(strong, "The whole fleet"), status: ink(dim, "newest first"), indent: len("15:04:05 ● ")}
-	var moments []fleet.Moment
-	subject := s.idWidth(20)
-	for _, master := range s.Masters {
-		subject = min(20, max(subject, cells(Clean(master.Name))))
-	}
 	switch {
 	case ref.minion != nil:
 		story := s.Story(ref.minion)
-		d.title, moments, subject = ink(strong, ref.minion.ID), story.Moments, 0
+		d.title, d.rows = ink(strong, ref.minion.ID), s.momentRows(story.Moments)
 		if deaf := timeDeaf(story.Spans); deaf > 0 {
 			d.status = spaced(" · ", ink(warn, "deaf up to "+lasting(deaf)+" in all"), d.status)
 		}
 	case ref.column >= 0:
 		name := s.Masters[ref.column].Name
-		d.title = ink(strong, name)
-		for _, m := range s.Moments() {
-			if m.Master == name || m.From == name {
-				moments = append(moments, m)
-			}
-		}
+		d.title, d.rows = ink(strong, name), s.episodeRows(name)
 	default:
-		moments = s.Moments()
+		d.rows = s.episodeRows("")
 	}
-	if d.rows = s.momentRows(moments, subject); len(moments) == 0 {
-		d.rows = []line{ink(dim, "Nothing is known to have happened.")}
+	if len(d.rows) == 0 {
+		d.rows = []line{ink(dim, nothingHappened)}
 	}
 	return d
 }

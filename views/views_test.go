@@ -1,15 +1,11 @@
 package views
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"brine/backend/fleet"
-	"brine/backend/source"
-	"brine/internal/event"
-	"brine/internal/value"
 )
 
 func TestCleanSpellsOutWhatCouldSteerATerminal(t *testing.T) {
@@ -44,49 +40,5 @@ func TestBriefDeafnessKeepsACellOfItsLane(t *testing.T) {
 	})
 	if want := "·A━━▆B━━▁▁▁"; got.String() != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-// largeFleet has 10,000 minions that each failed over once among 3 masters.
-func largeFleet(now time.Time) *fleet.Fleet {
-	state := fleet.New()
-	for n := range 10_000 {
-		id := fmt.Sprintf("minion-%05d", n)
-		report := event.LinkReport{Minion: id, Epoch: "e", Time: now, TTL: time.Hour, Via: "b", Links: []event.Link{
-			{Master: "a", State: event.LinkDown, Since: now}, {Master: "b", State: event.LinkUp, Since: now}, {Master: "c", State: event.LinkStandby},
-		}, Transitions: []event.Transition{
-			{Sequence: 1, Time: now.Add(-time.Hour), Master: "a", To: event.LinkUp},
-			{Sequence: 2, Time: now.Add(-time.Duration(n)), Master: "a", To: event.LinkDown},
-			{Sequence: 3, Time: now, Master: "b", To: event.LinkUp, Reason: event.ReasonFailover},
-		}}
-		for _, fact := range []source.Fact{
-			source.NewEvent(event.Event{Tag: report.Tag(), Data: value.NewDict().SetStr("id", id).Set("data", report.Data())}),
-			source.NewEvent(event.Event{Tag: "app/tick", Data: value.NewDict().SetStr("id", id)}),
-			source.Pillar{Minion: id, Digest: "d", Data: value.NewDict().SetStr("id", id)},
-		} {
-			state.Apply(source.Observation{Source: "b", Time: now, Fact: fact})
-		}
-	}
-	return state
-}
-
-// BenchmarkFrame draws a fresh snapshot each time, at 200x50.
-func BenchmarkFrame(b *testing.B) {
-	now := time.Now()
-	state := largeFleet(now)
-	b.Run("Snapshot", func(b *testing.B) {
-		for b.Loop() {
-			state.Snapshot(now)
-		}
-	})
-	for view := range ViewCount {
-		b.Run(view.String(), func(b *testing.B) {
-			for b.Loop() {
-				b.StopTimer()
-				snapshot := state.Snapshot(now)
-				b.StartTimer()
-				Render(snapshot, &State{Width: 200, Height: 50, Palette: Colors256, Zone: time.UTC, View: view})
-			}
-		})
 	}
 }

@@ -24,6 +24,13 @@ func age(d time.Duration) string {
 
 func lasting(d time.Duration) string { return fleet.Lasting(d) }
 
+func signed(d time.Duration) string {
+	if d < 0 {
+		return "-" + lasting(-d)
+	}
+	return "+" + lasting(d)
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

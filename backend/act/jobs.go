@@ -18,7 +18,7 @@ import (
 // Order is a function to run.
 type Order struct {
 	Whom
-	Fun  string
+	Fun  string // or several, joined by commas, which then take no arguments
 	Args []value.Value
 	// Apart makes it a job of its own on each master, to test each one's way to the minions.
 	// Otherwise all publish it under one id, which a minion runs once however many masters it holds.
@@ -89,6 +89,9 @@ func (p JobPlan) Numbered(now time.Time) (_ Plan, jid string) {
 
 func (o Order) asked() client.Job {
 	job := client.Job{Fun: value.Str(o.Fun), Arg: o.Args, Target: value.Str(o.Target), TargetType: "compound"}
+	if funs := strings.Split(o.Fun, ","); len(funs) > 1 {
+		job.Fun, job.Arg = value.FromStrings(funs), slices.Repeat([]value.Value{value.NewList()}, len(funs))
+	}
 	switch {
 	case o.Target == "":
 		job.Target, job.TargetType = value.FromStrings(o.Minions), "list"

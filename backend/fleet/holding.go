@@ -81,3 +81,8 @@ func (m *Minion) Holding() (h Holding) {
 	}
 	return h
 }
+
+// TellsHolding reports whether the minion has said what pillar it holds.
+func (m *Minion) TellsHolding() bool {
+	return m.record.holding != nil || m.Report != nil && m.Report.Pillar.Digest != ""
+}

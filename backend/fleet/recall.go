@@ -63,8 +63,11 @@ func (s *Snapshot) Recall(ctx context.Context, archives []Archive, q source.Quer
 	return r
 }
 
+// MomentMargin is how much is shown on each side of an incident's moment.
+const MomentMargin = 10 * time.Second
+
 // Around is the query for the events of an incident's moment.
 func (i *Incident) Around() source.Query {
-	const margin, longest = 10 * time.Second, 2 * time.Minute
-	return source.Query{Since: i.Start.Add(-margin), Before: i.Start.Add(min(i.End.Sub(i.Start), longest) + margin)}
+	const longest = 2 * time.Minute
+	return source.Query{Since: i.Start.Add(-MomentMargin), Before: i.Start.Add(min(i.End.Sub(i.Start), longest) + MomentMargin)}
 }

@@ -123,6 +123,10 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 			return backend.Monitor(ctx, sources, now, show)
 		}
 	}
+	archives := make([]fleet.Archive, len(sources))
+	for i, s := range sources {
+		archives[i] = s
+	}
 	var masters act.Masters
 	if !extras.ReadOnly {
 		masters = act.Through(sources)
@@ -150,7 +154,7 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 		return tui.Run(ctx, tui.Options{
 			In: os.Stdin, Out: os.Stdout, Palette: palette(), Zone: time.Local,
 			First: fleet.New().Snapshot(time.Now()), Snapshots: latest, Actions: extras.Actions, Cues: extras.Cues,
-			Masters: masters, ReadOnly: extras.ReadOnly, Player: player, Now: time.Now, Save: saveNew,
+			Masters: masters, Archives: archives, ReadOnly: extras.ReadOnly, Player: player, Now: time.Now, Save: saveNew,
 		})
 	})
 	return group.Wait()

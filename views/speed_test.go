@@ -1,0 +1,140 @@
+package views
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"brine/backend/fleet"
+	"brine/backend/source"
+	"brine/internal/event"
+	"brine/internal/value"
+)
+
+const largeSize = 10_000
+
+// largeFleet is 10,000 minions of 3 masters, which all fail over in each round.
+type largeFleet struct {
+	*fleet.Fleet
+	now    time.Time
+	rounds int64
+}
+
+func newLargeFleet() *largeFleet {
+	f := &largeFleet{Fleet: fleet.New(), now: time.Now()}
+	for _, name := range []string{"a", "b", "c"} {
+		f.observe(name, source.Connected{})
+	}
+	for n := range largeSize {
+		grains := value.NewDict().SetStr("os", []string{"Debian", "Rocky"}[n%2])
+		for i := range 70 {
+			text := "a value that the whole fleet shares"
+			if i < 12 {
+				text = fmt.Sprint("an address or a serial number ", n)
+			}
+			grains.SetStr(fmt.Sprint("grain", i), text)
+		}
+		f.observe("a", source.Grains{Minion: largeID(n), Data: grains})
+	}
+	f.round()
+	return f
+}
+
+func largeID(n int) string { return fmt.Sprintf("minion-%05d", n) }
+
+func (f *largeFleet) observe(from string, fact source.Fact) {
+	f.Apply(source.Observation{Source: from, Time: f.now, Fact: fact})
+}
+
+func (f *largeFleet) fire(from, tag string, data *value.Dict) {
+	f.observe(from, source.NewEvent(event.Event{Tag: tag, Data: data}))
+}
+
+// round has each minion fail over, get a new pillar of 2 KiB, and answer a job.
+func (f *largeFleet) round() {
+	f.rounds++
+	f.now = f.now.Add(2 * time.Minute)
+	from, to, jid := "abc"[(f.rounds-1)%3:][:1], "abc"[f.rounds%3:][:1], fmt.Sprintf("%020d", f.rounds)
+	for n := range largeSize {
+		id := largeID(n)
+		report := event.LinkReport{Minion: id, Epoch: "e", Sequence: f.rounds, Time: f.now, TTL: time.Hour, Via: to, Transitions: []event.Transition{
+			{Sequence: 2 * f.rounds, Time: f.now.Add(-time.Duration(n) * time.Microsecond), Master: from, From: event.LinkUp, To: event.LinkDown},
+			{Sequence: 2*f.rounds + 1, Time: f.now, Master: to, To: event.LinkUp, Reason: event.ReasonFailover},
+		}}
+		for _, master := range []string{"a", "b", "c"} {
+			state := map[bool]event.LinkState{true: event.LinkUp, false: event.LinkDown}[master == to]
+			report.Links = append(report.Links, event.Link{Master: master, State: state, Since: f.now, Reason: event.ReasonClosed})
+		}
+		f.fire(to, report.Tag(), value.NewDict().SetStr("id", id).Set("data", report.Data()))
+		f.fire(to, "salt/job/"+jid+"/ret/"+id, value.NewDict().SetStr("id", id).SetStr("fun", "cmd.run").SetStr("return", strings.Repeat("x", 500)))
+		pillar := value.NewDict().SetStr("id", id).SetStr("round", jid).SetStr("key", strings.Repeat("x", 2000))
+		f.observe(to, source.Pillar{Minion: id, Compiled: f.now, Digest: value.Digest(pillar), Data: pillar})
+	}
+}
+
+// BenchmarkFrame draws the first frame of a snapshot at 200x50, with every story full.
+func BenchmarkFrame(b *testing.B) {
+	f := newLargeFleet()
+	for range 4 {
+		f.round()
+	}
+	states := map[string]State{
+		"ByCause": {Grouping: Grouping{On: true}}, "ByGrain": {Grouping: Grouping{On: true, Grain: "os"}}, "MinionPage": {Expanded: true},
+		"Filtered": {Places: [ViewCount]Place{{Filter: "99 closed"}}}, "Folded": {View: Events, Stream: StreamState{Folded: true}},
+		"Noisiest": {View: Events, Stream: StreamState{Noise: true}}, "Incidents": {View: Timeline, OnlyIncidents: true},
+	}
+	for view := range ViewCount {
+		states[view.String()] = State{View: view}
+	}
+	for name, state := range states {
+		state.Width, state.Height, state.Palette, state.Zone = 200, 50, Colors256, time.UTC
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				snapshot := f.Snapshot(f.now)
+				b.StartTimer()
+				Render(snapshot, &state)
+			}
+		})
+	}
+}
+
+// BenchmarkSnapshot is the fold's work for one frame: with no news, and after a failover of every minion.
+func BenchmarkSnapshot(b *testing.B) {
+	f := newLargeFleet()
+	f.Snapshot(f.now)
+	b.Run("Idle", func(b *testing.B) {
+		for b.Loop() {
+			f.Snapshot(f.now)
+		}
+	})
+	b.Run("Failover", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			f.round()
+			b.StartTimer()
+			f.Snapshot(f.now)
+		}
+	})
+}
+
+// BenchmarkMemory is the live heap once every bound is reached, and after as long again.
+func BenchmarkMemory(b *testing.B) {
+	for b.Loop() {
+		f := newLargeFleet()
+		for _, unit := range []string{"MiB", "MiB-later"} {
+			for range 15 {
+				f.round()
+			}
+			snapshot := f.Snapshot(f.now)
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			b.ReportMetric(float64(stats.HeapAlloc)/(1<<20), unit)
+			runtime.KeepAlive(snapshot)
+		}
+		runtime.KeepAlive(f)
+	}
+}
