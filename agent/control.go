@@ -5,19 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"syscall"
 
 	"brine/internal/accept"
+	"brine/internal/control"
 	"brine/internal/event"
 	"brine/internal/value"
 )
 
-// A salt-call reaches the daemon beside it through this socket, which only their
-// user can open. Each connection carries one event each way: the tag of the
-// request names an operation, and the reply's data holds result or error.
-const controlSocket = "brine.ipc"
-
+// What a salt-call asks of the daemon beside it.
 const (
 	opQueueEvent    = "queue-event"
 	opRefreshPillar = "refresh-pillar"
@@ -27,9 +23,9 @@ const (
 	opLinksUp       = "links-up"
 )
 
-var errNoDaemon = errors.New("the minion is not running")
+var errNoDaemon = control.ErrNotRunning
 
-func (m *minion) controlPath() string { return filepath.Join(m.config.SockDir, controlSocket) }
+func (m *minion) controlPath() string { return control.Path(m.config.SockDir) }
 
 func (a *Agent) listenForCalls() {
 	listener, err := accept.ListenPrivately(a.controlPath())
@@ -48,17 +44,9 @@ func (a *Agent) listenForCalls() {
 			if err != nil {
 				reply.SetStr("error", err.Error())
 			}
-			_ = send(conn, event.Event{Tag: request.Tag, Data: reply}) // the caller notices
+			_ = control.Send(conn, event.Event{Tag: request.Tag, Data: reply}) // the caller notices
 		})
 	})
-}
-
-func send(conn net.Conn, e event.Event) error {
-	message, err := e.Encode()
-	if err == nil {
-		_, err = conn.Write(message)
-	}
-	return err
 }
 
 func (a *Agent) control(request event.Event) (value.Value, error) {
@@ -72,6 +60,8 @@ func (a *Agent) control(request event.Event) (value.Value, error) {
 		return nil, a.ReloadGrains(a.ctx)
 	case opSignalJob:
 		return value.Bool(a.SignalJob(request.Data.Str("jid"), syscall.Signal(request.Data.Int("signal")))), nil
+	case control.OpLinkReport:
+		return a.localReport().Data(), nil
 	case opRunningJobs:
 		for _, job := range a.RunningJobs() {
 			list.Append(job)
@@ -92,21 +82,9 @@ func (a *Agent) control(request event.Event) (value.Value, error) {
 func (m *minion) askDaemon(ctx context.Context, operation string, data *value.Dict) (value.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.config.RequestChannelTimeout)
 	defer cancel()
-	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", m.controlPath())
-	if err != nil {
+	result, err := control.Ask(ctx, m.controlPath(), operation, data)
+	if errors.Is(err, errNoDaemon) {
 		return nil, errNoDaemon
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := send(conn, event.Event{Tag: operation, Data: data}); err != nil {
-		return nil, err
-	}
-	reply, err := event.NewReader(conn).Next()
-	if err != nil {
-		return nil, fmt.Errorf("the running minion did not answer: %w", err)
-	}
-	if reply.Data.Has("error") {
-		return nil, errors.New(reply.Data.Str("error"))
-	}
-	return reply.Data.Get("result"), nil
+	return result, err
 }

@@ -27,15 +27,26 @@ func (a *Agent) reportSoonLocked() {
 	a.wakeDeliveries()
 }
 
+// localReport is for a console on this machine, and holds every transition that is kept.
+func (a *Agent) localReport() event.LinkReport {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.reportViaLocked("", 0)
+}
+
 func (a *Agent) reportLocked(p *peer) event.LinkReport {
+	return a.reportViaLocked(p.master.Name, p.toldUpTo)
+}
+
+func (a *Agent) reportViaLocked(via string, toldUpTo int64) event.LinkReport {
 	now := time.Now()
-	first := slices.IndexFunc(a.transitions, func(t event.Transition) bool {
-		return t.Sequence >= p.toldUpTo || now.Sub(t.Time) < transitionsRepeated
-	})
+	first := max(0, slices.IndexFunc(a.transitions, func(t event.Transition) bool {
+		return t.Sequence >= toldUpTo || now.Sub(t.Time) < transitionsRepeated
+	}))
 	waiting, dropped := a.box.Status()
 	return event.LinkReport{
 		Minion: a.config.ID, Epoch: a.epoch, Sequence: a.reports, Time: now,
-		TTL: time.Duration(reportsMissed * float64(a.config.Brine.LinkReportInterval)), Failover: a.failsOver(), Via: p.master.Name,
+		TTL: time.Duration(reportsMissed * float64(a.config.Brine.LinkReportInterval)), Failover: a.failsOver(), Via: via,
 		Links: a.linksLocked(), Transitions: slices.Clone(a.transitions[first:]), Pillar: a.pillar.status(),
 		Outbox: event.OutboxStatus{Waiting: int64(waiting), Dropped: dropped.Total()},
 	}

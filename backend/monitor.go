@@ -18,6 +18,9 @@ const (
 	historyAge    = 24 * time.Hour
 	historyEvents = 20_000
 
+	// A source on another machine that takes longer than this to answer does not hold up the rest.
+	distantPatience = 3 * time.Second
+
 	// However busy the fleet, snapshots come no faster than busyPace. However quiet, ages still tick.
 	busyPace = 150 * time.Millisecond
 	idlePace = time.Second
@@ -31,7 +34,7 @@ func Monitor(ctx context.Context, sources []source.Source, now func() time.Time,
 	var reader sync.WaitGroup
 	var failure error
 	reader.Go(func() {
-		options := source.Options{Since: now().Add(-historyAge), PastLimit: historyEvents, KeysAndData: true, Now: now}
+		options := source.Options{Since: now().Add(-historyAge), PastLimit: historyEvents, KeysAndData: true, Patience: distantPatience, Now: now}
 		if err := read(ctx, sources, options, batches); !errors.Is(err, io.EOF) && ctx.Err() == nil {
 			failure = err
 			stop(err)

@@ -175,7 +175,7 @@ func TestTailExitStatuses(t *testing.T) {
 		{m.dir + " --count 0", 2, "--count"},
 		{m.dir + " --since yesterday", 2, "--since"},
 		{m.dir + " --timeout soon", 2, "--timeout"},
-		{"ssh://salt1", 2, "ssh"},
+		{"ssh://-oProxyCommand=x", 2, "option"},
 	} {
 		out := execute(t, filepath.Join(brineBin, "brine"), strings.Fields("tail "+c.args)...)
 		if out.status != c.status || !strings.Contains(out.stderr, c.says) {

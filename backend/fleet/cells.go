@@ -115,6 +115,9 @@ func (s *Snapshot) lapse(r *run) (time.Time, event.Reason) {
 // inferredCell is for a minion that sends no link reports.
 func (s *Snapshot) inferredCell(m *minion, column int) Cell {
 	master := &s.Masters[column]
+	if master.Minion != "" {
+		return Cell{Reason: ReasonNotConfigured, Certainty: Reported}
+	}
 	stay := m.lastStay(column)
 	if stay == nil {
 		if master.keysKnown && element(m.keys, column) == "" {

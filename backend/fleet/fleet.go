@@ -149,6 +149,10 @@ func (f *Fleet) change(id string) *minion {
 }
 
 func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
+	if own := f.sources[from].Minion; own != "" && !e.IsLinkReport() {
+		f.change(own) // its own bus shows nothing of what a master has heard
+		return
+	}
 	if e.ByMaster() {
 		f.applyMasterEvent(from, at, e)
 		return

@@ -40,8 +40,10 @@ func (s Source) Actor() (Actor, error) {
 	switch {
 	case s.recording != nil:
 		return nil, fmt.Errorf("%s is a recording, so nothing can be done through it", s.Names()[0])
-	case s.master.settings == nil:
+	case s.master.minion != "":
+		return nil, fmt.Errorf("%s is a minion; to act, give one of its masters", s.name)
+	case s.master.actor == nil:
 		return nil, fmt.Errorf("%s is only an event socket; to act, give the master's config folder", s.name)
 	}
-	return s.master, nil
+	return s.master.actor, nil
 }

@@ -74,6 +74,7 @@ func (d *disk) run(ctx context.Context) {
 	ticker := time.NewTicker(diskTick)
 	defer ticker.Stop()
 	d.sweep(ctx)
+	d.settle(ctx)
 	again := map[string]int{} // ticks to go
 	for ticks := 0; ; {
 		select {
@@ -114,7 +115,7 @@ func (d *disk) sweep(ctx context.Context) {
 	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids), d.sweepGrains(ctx, ids)); err != nil {
 		d.warn(ctx, err)
 	} else {
-		d.tell(ctx, d.limitation)
+		d.notify(ctx, d.limitation)
 	}
 }
 
@@ -127,11 +128,11 @@ func (d *disk) warn(ctx context.Context, err error) {
 		err = joined.Unwrap()[0]
 	}
 	if err != nil && ctx.Err() == nil {
-		d.tell(ctx, err.Error())
+		d.notify(ctx, err.Error())
 	}
 }
 
-func (d *disk) tell(ctx context.Context, notice string) {
+func (d *disk) notify(ctx context.Context, notice string) {
 	if notice != d.notice {
 		d.notice = notice
 		d.queue.put(ctx, d.observe(Notice{notice}))
@@ -157,7 +158,7 @@ func (d *disk) readPillar(ctx context.Context, ids []string) error {
 
 func (d *disk) readGenerations(ctx context.Context) error {
 	if d.file == nil {
-		file, err := history.Open(ctx, d.history)
+		file, err := history.Open(ctx, d.historyPath())
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
@@ -170,11 +171,15 @@ func (d *disk) readGenerations(ctx context.Context) error {
 			return err
 		}
 		d.generation = g.ID
-		d.queue.put(ctx, d.observe(Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}))
+		d.queue.put(ctx, d.observe(generationFact(g)))
 		// What a stock master cached before brine took its place is not the latest.
 		if g.Time.After(d.cache.superseded) {
 			d.cache.superseded = g.Time
 		}
 	}
 	return nil
+}
+
+func generationFact(g history.Generation) Pillar {
+	return Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}
 }

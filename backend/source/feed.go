@@ -14,7 +14,11 @@ type Options struct {
 	Since       time.Time // where a master's history starts; zero for none of it
 	PastLimit   int       // above 0, only this many of each master's stored events
 	KeysAndData bool      // also read key folders and pillar
-	Now         func() time.Time
+	Keeper      bool      // the reader keeps the history, and so must not be fed from it
+	Settle      bool      // have each live source say when it has Settled
+	// Above 0, Start waits no longer than this for a source on another machine, whose past then comes late.
+	Patience time.Duration
+	Now      func() time.Time
 }
 
 // Feed is the merged observations of some sources.
@@ -44,23 +48,36 @@ type cursor struct {
 func Start(ctx context.Context, sources []Source, options Options) *Feed {
 	ctx, stop := context.WithCancel(ctx)
 	f := &Feed{queue: newQueue(), stop: stop}
-	for _, s := range sources {
-		var stored past
-		if s.recording != nil {
-			stored = s.recording.replay(s.rename)
-		} else {
-			w := &watcher{master: s.master, name: s.name, options: options, queue: f.queue}
-			f.live, f.opening = true, append(f.opening, w.observe(s.master.describe(s.where)))
-			var subscribed bool
-			if stored, subscribed = w.start(ctx, &f.workers); subscribed {
-				f.subscribed = append(f.subscribed, s.name)
+	waiting := ctx
+	if options.Patience > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, options.Patience)
+		defer cancel()
+	}
+	watchers := make([]*watcher, len(sources))
+	for i, s := range sources {
+		if s.Live() {
+			w := newWatcher(s, options, f.queue)
+			f.live, f.opening, watchers[i] = true, append(f.opening, w.observe(s.master.describe(s.where))), w
+			f.workers.Go(func() { w.run(ctx, &f.workers) })
+		}
+	}
+	for i, w := range watchers {
+		if w == nil {
+			f.addPast(sources[i].recording.replay(sources[i].rename))
+		} else if first, inTime := w.awaitFirstTry(waiting); inTime {
+			if f.addPast(first.stored); first.subscribed {
+				f.subscribed = append(f.subscribed, w.name)
 			}
 		}
-		c := &cursor{}
-		c.next, c.stop = iter.Pull2(stored)
-		f.past = append(f.past, c)
 	}
 	return f
+}
+
+func (f *Feed) addPast(stored past) {
+	c := &cursor{}
+	c.next, c.stop = iter.Pull2(stored)
+	f.past = append(f.past, c)
 }
 
 // Subscribed names the live sources whose first try worked.

@@ -274,15 +274,19 @@ func TestNames(t *testing.T) {
 
 func TestBadSourcesAreExplained(t *testing.T) {
 	s := newSite(t)
-	s.write("agent/minion", "")
 	s.write("broken/master", "a: [\n")
 	s.write("tcp/master", "ipc_mode: tcp\n")
 	s.write("newer", `{"brine_recording": 2}`)
 	s.write("damaged", `{"time": "2026-01-02T03:04:05Z", "source": "a", "connected": true}`+"\n{\n")
 	for specs, want := range map[string]string{
-		"ssh://salt1":                     "no ssh sources",
-		"a=https://me:hunter2@salt1:8000": "source a=https://salt1:8000: this brine has no salt-api sources",
-		"DIR/agent":                       "no minion sources",
+		"ssh://-oProxyCommand=x":          "looks like an option",
+		"ssh://-x@salt1":                  "looks like an option",
+		"ssh://$(id)@salt1":               "looks like an option or a command",
+		"ssh:///etc/salt":                 "with a host",
+		"ftp://salt1":                     "no kind of source",
+		"a=https://me:hunter2@salt1:8000": "source a=https://salt1:8000: a password may not be in a URL",
+		"https://me@salt1/?password=x":    "source https://me@salt1/: a source's URL takes no ?",
+		"http://me@salt1:8000":            "in the clear",
 		"DIR/nowhere":                     "there is no such",
 		"DIR/broken":                      "broken/master",
 		"DIR/tcp":                         "ipc_mode",

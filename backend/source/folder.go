@@ -10,42 +10,59 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/event"
-	"brine/internal/history"
 	"brine/internal/value"
 )
 
-// master is where a live master keeps things. Of a bare socket, only that is known.
+// master is a live source: how to reach its events, and where it keeps things. Of a bare socket, only that is known.
 type master struct {
-	settings   *config.Master
-	socket     string
-	home       string // the path to name it after
+	socket  string // or whatever else tells its bus from others
+	home    string // the path to name it after
+	dial    dialer
+	distant bool   // it is on another machine
+	minion  string // it is this minion, and no master
+	actor   Actor
+	remote  *remote
+
+	settings   *config.Master // the rest is known only of a master's config folder
 	keys       string
 	cache      string
-	history    string
 	host, port string
 	limitation string // what its settings keep the console from seeing
 }
 
+func openSocket(path string) *master {
+	return &master{socket: path, home: socketHome(path), dial: dialSocket(path)}
+}
+
+func configures(dir, role string) bool {
+	return exists(filepath.Join(dir, role)) || exists(filepath.Join(dir, role+".d"))
+}
+
 func openFolder(dir string) (*master, error) {
-	if !exists(filepath.Join(dir, "master")) && !exists(filepath.Join(dir, "master.d")) {
-		if exists(filepath.Join(dir, "minion")) || exists(filepath.Join(dir, "minion.d")) {
-			return nil, errors.New("this is a minion's config folder, and this brine has no minion sources; give a master's")
+	if !configures(dir, "master") {
+		if configures(dir, "minion") {
+			return openMinion(dir)
 		}
-		return nil, errors.New("the folder holds no master or master.d; give a master's config folder, an event socket or a recording")
+		return nil, errors.New("the folder holds no master or master.d, nor a minion's files; " + kinds)
 	}
 	settings, err := config.LoadMaster(dir)
 	if err != nil {
 		return nil, err
 	}
 	if settings.Opts.Str("ipc_mode") == "tcp" {
-		return nil, errors.New("ipc_mode: tcp puts the event bus on a TCP port, which brine does not read")
+		return nil, errTCPBus
 	}
-	return &master{
-		settings: settings, socket: filepath.Join(settings.SockDir, event.PubSocket), home: trimSaltDirs(dir),
-		keys: settings.PKIDir, cache: settings.CacheDir, history: history.Path(settings.CacheDir),
+	socket := filepath.Join(settings.SockDir, event.PubSocket)
+	m := &master{
+		settings: settings, socket: socket, dial: dialSocket(socket), home: trimSaltDirs(dir),
+		keys: settings.PKIDir, cache: settings.CacheDir,
 		host: settings.Interface, port: strconv.Itoa(settings.RetPort), limitation: cacheLimitation(settings.Opts),
-	}, nil
+	}
+	m.actor = m
+	return m, nil
 }
+
+var errTCPBus = errors.New("ipc_mode: tcp puts the event bus on a TCP port, which brine does not read")
 
 func cacheLimitation(opts *value.Dict) string {
 	if opts.Has("minion_data_cache") && !opts.Bool("minion_data_cache") {
@@ -60,7 +77,7 @@ func cacheLimitation(opts *value.Dict) string {
 }
 
 func (m *master) describe(where string) Description {
-	description := Description{Where: where, HasPillar: m.cache != ""}
+	description := Description{Where: where, Minion: m.minion, HasPillar: m.cache != ""}
 	for _, host := range m.hosts() {
 		description.Addresses = append(description.Addresses, net.JoinHostPort(host, m.port))
 	}

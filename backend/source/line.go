@@ -42,6 +42,9 @@ func (o Observation) line() *value.Dict {
 	case Description:
 		line.Set("description", value.NewDict().SetStr("where", fact.Where).Set("addresses", value.FromStrings(fact.Addresses)).
 			Set("filtered", value.Bool(fact.Filtered)).Set("has_pillar", value.Bool(fact.HasPillar)))
+		if fact.Minion != "" {
+			line.Dict("description").SetStr("minion", fact.Minion)
+		}
 	case Keys:
 		keys := value.NewDict()
 		for _, id := range slices.Sorted(maps.Keys(fact)) {
@@ -86,7 +89,7 @@ func parseFact(line *value.Dict) (Fact, error) {
 	case line.Has("description"):
 		d := line.Dict("description")
 		return Description{
-			Where: d.Str("where"), Addresses: value.Strings(d.Get("addresses")), Recorded: true,
+			Where: d.Str("where"), Addresses: value.Strings(d.Get("addresses")), Minion: d.Str("minion"), Recorded: true,
 			Filtered: d.Bool("filtered"), HasPillar: d.Bool("has_pillar"),
 		}, nil
 	case line.Has("keys"):

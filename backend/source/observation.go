@@ -26,6 +26,7 @@ type Fact interface{ fact() }
 type Description struct {
 	Where     string
 	Addresses []string // each host:port at which minions may know this master
+	Minion    string   // set if the source is this minion's own config folder, and no master
 	Recorded  bool
 	Filtered  bool // some events were left out, so silence means nothing
 	HasPillar bool // the source can see what pillar the master served
@@ -104,6 +105,11 @@ type Pillar struct {
 // An empty one says that the trouble is over.
 type Notice struct{ Text string }
 
+// Settled says that all that a live source held at the start has been passed on, or that it
+// is down. It comes once, and only if Options ask for it.
+type Settled struct{}
+
+func (Settled) fact()      {}
 func (Description) fact()  {}
 func (Connected) fact()    {}
 func (Gap) fact()          {}

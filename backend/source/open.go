@@ -1,13 +1,17 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"brine/internal/config"
 )
 
 // Source is one thing to watch: a live master, or a recording of one or more.
@@ -37,6 +41,8 @@ func Open(specs []string) ([]Source, error) {
 	return sources, settleNames(sources)
 }
 
+const kinds = "give a config folder, an event socket, a recording, ssh://HOST or the URL of a salt-api"
+
 func open(spec string) (Source, error) {
 	s := Source{where: spec}
 	if name, where, found := strings.Cut(spec, "="); found && !strings.ContainsAny(name, `/\:`) && !exists(spec) {
@@ -45,8 +51,43 @@ func open(spec string) (Source, error) {
 		}
 		s.name, s.named, s.where = name, true, where
 	}
-	if scheme, _, found := strings.Cut(s.where, "://"); found || s.where == "" {
-		return s, unsupported(scheme)
+	saved, err := lookUp(s.where)
+	if err != nil {
+		return s, err
+	}
+	if saved.Where != "" {
+		s.name, s.named, s.where = cmp.Or(s.name, saved.Name), true, saved.Where
+	}
+	if scheme, _, found := strings.Cut(s.where, "://"); found {
+		s.master, err = openURL(scheme, s.where, saved)
+		return s, err
+	}
+	return s.openPath()
+}
+
+func openURL(scheme, where string, saved Saved) (*master, error) {
+	address, err := url.Parse(where)
+	if err != nil || address.Hostname() == "" {
+		return nil, errors.New("it is not a valid URL with a host") // the library's message would repeat any password
+	}
+	if _, given := address.User.Password(); given {
+		return nil, errors.New("a password may not be in a URL, where every user of this machine could read it")
+	}
+	if strings.ContainsAny(where, "?#") {
+		return nil, errors.New("a source's URL takes no ? or #")
+	}
+	switch address.Scheme {
+	case "ssh":
+		return openSSH(address, saved)
+	case "http", "https":
+		return openAPI(address, saved)
+	}
+	return nil, fmt.Errorf("%s:// is no kind of source; %s", scheme, kinds)
+}
+
+func (s Source) openPath() (Source, error) {
+	if s.where == "" {
+		return s, errors.New(kinds)
 	}
 	path, err := filepath.Abs(expandHome(s.where))
 	if err != nil {
@@ -54,14 +95,17 @@ func open(spec string) (Source, error) {
 	}
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist) && filepath.Ext(path) == ".ipc", err == nil && info.Mode()&fs.ModeSocket != 0:
-		s.master = &master{socket: path, home: socketHome(path)} // its master may not be running yet
+		s.master = openSocket(path) // its master may not be running yet
 		return s, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return s, errors.New("there is no such config folder, event socket or recording")
+		return s, errors.New("there is no such config folder, event socket, recording or saved source")
 	case err != nil:
 		return s, err
 	case info.IsDir():
 		s.master, err = openFolder(path)
+		return s, err
+	case info.Name() == "minion": // of a folder that may configure a master too
+		s.master, err = openMinion(filepath.Dir(path))
 		return s, err
 	case info.Mode().IsRegular():
 		s.recording, err = openRecording(path)
@@ -70,26 +114,17 @@ func open(spec string) (Source, error) {
 	return s, errors.New("it is not a config folder, an event socket or a recording in a regular file")
 }
 
-func unsupported(scheme string) error {
-	const kinds = "give a master's config folder, an event socket or a recording"
-	switch strings.ToLower(scheme) {
-	case "":
-		return errors.New(kinds)
-	case "ssh":
-		return errors.New("this brine has no ssh sources; " + kinds)
-	case "http", "https":
-		return errors.New("this brine has no salt-api sources; " + kinds)
-	}
-	return fmt.Errorf("%s:// is no kind of source; %s", scheme, kinds)
-}
-
 // redact keeps a password in a URL out of messages.
 func redact(spec string) string {
 	scheme, rest, isURL := strings.Cut(spec, "://")
-	if at := strings.LastIndex(rest, "@"); isURL && at >= 0 && strings.Contains(rest[:at], ":") {
-		return scheme + "://" + rest[at+1:]
+	if !isURL {
+		return spec
 	}
-	return spec
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.Contains(rest[:at], ":") {
+		rest = rest[at+1:]
+	}
+	rest, _, _ = strings.Cut(rest, "?")
+	return scheme + "://" + rest
 }
 
 // expandHome does what a shell does not do after NAME=.
@@ -180,15 +215,20 @@ func (s Source) rename(recorded string) string {
 
 // CheckHistory returns an error that says why the source has no past events, if it has none.
 func (s Source) CheckHistory() error {
-	switch {
-	case s.recording != nil:
+	if s.recording != nil || s.master.asksRemote() {
 		return nil
-	case s.master.history == "":
-		return fmt.Errorf("%s has no history: an event socket carries only live events", s.name)
 	}
-	_, err := os.Stat(s.master.history)
+	_, err := os.Stat(s.master.historyPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has no history: only a brine master keeps one, and %s does not exist", s.name, s.master.history)
+		return fmt.Errorf("%s has no history: only a brine master or brine daemon --watch keeps one, and %s does not exist", s.name, s.master.historyPath())
 	}
 	return err
+}
+
+// Settings are those of a master whose config folder is on this machine, and otherwise nil.
+func (s Source) Settings() *config.Master {
+	if s.master == nil {
+		return nil
+	}
+	return s.master.settings
 }

@@ -36,7 +36,10 @@ func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
 	if s.recording != nil {
 		return q.among(ctx, s.recording.replay(s.rename))
 	}
-	return q.inFile(ctx, s.name, s.master.history)
+	if s.master.asksRemote() {
+		return s.master.remote.search(ctx, s.name, q)
+	}
+	return q.inFile(ctx, s.name, s.master.historyPath())
 }
 
 func (q Query) among(ctx context.Context, records past) (found []Observation, _ error) {
@@ -62,7 +65,7 @@ func (q Query) inFile(ctx context.Context, name, path string) (found []Observati
 		if err != nil {
 			return nil, err
 		}
-		if fact := NewEvent(e.Event); q.Picks(fact) {
+		if fact, isEvent := storedFact(e.Event).(Event); isEvent && q.Picks(fact) {
 			found, weight = append(found, Observation{name, e.Received, fact}), weight+fact.Weight
 		}
 		if len(found) == q.Limit || weight > maxQueueBytes {

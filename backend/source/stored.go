@@ -23,10 +23,14 @@ type stamped struct{ tag, stamp string }
 
 func stampOf(e event.Event) stamped { return stamped{e.Tag, e.Data.Str("_stamp")} }
 
-// stored yields a brine master's events. Other masters have none.
+// stored yields the events of the source's history, if it has one.
 func (m *master) stored(ctx context.Context, since time.Time, limit int) iter.Seq2[history.Event, error] {
+	if m.asksRemote() {
+		return m.remote.history(ctx, since, limit)
+	}
 	return func(yield func(history.Event, error) bool) {
-		file, err := history.Open(ctx, m.history)
+		path := m.historyPath()
+		file, err := history.Open(ctx, path)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(history.Event{}, err)
@@ -34,21 +38,32 @@ func (m *master) stored(ctx context.Context, since time.Time, limit int) iter.Se
 			return
 		}
 		defer file.Close()
-		file.Events(ctx, since, limit)(yield)
+		var last history.Event
+		for last, err = range file.Events(ctx, since, limit) {
+			if !yield(last, err) || err != nil {
+				return
+			}
+		}
+		// A watch that was killed has not said that it ended.
+		if last.Data != nil && path == m.watchPath() && !beingWatched(path) {
+			yield(history.Event{ID: last.ID + 1, Received: last.Received, Event: gapRecord(WatchEnded())}, nil)
+		}
 	}
 }
+
+func noPast(func(Observation, error) bool) {}
 
 // storedPast reads the newest events at once, to learn which may also come on
 // the bus, and the older ones only as they are wanted.
 func (w *watcher) storedPast(ctx context.Context) past {
 	if w.options.Since.IsZero() {
-		return func(func(Observation, error) bool) {}
+		return noPast
 	}
 	split := w.newest.Add(-busDelay)
 	newest, failure := w.takeOverlap(ctx, split, w.options.PastLimit)
 	return func(yield func(Observation, error) bool) {
 		give := func(e history.Event) bool {
-			return e.Received.Before(w.options.Since) || yield(Observation{w.name, e.Received, NewEvent(e.Event)}, nil)
+			return e.Received.Before(w.options.Since) || yield(Observation{w.name, e.Received, storedFact(e.Event)}, nil)
 		}
 		for e, err := range w.stored(ctx, w.options.Since, w.options.PastLimit) {
 			if err != nil {
@@ -81,7 +96,7 @@ func (w *watcher) takeOverlap(ctx context.Context, since time.Time, limit int) (
 		}
 		events = append(events, e)
 		w.overlap[stampOf(e.Event)]++
-		if stamp, ok := e.Time(); ok && stamp.After(w.newest) {
+		if stamp, ok := w.stampTime(e.Event); ok && stamp.After(w.newest) {
 			w.newest = stamp
 		}
 	}
@@ -91,13 +106,22 @@ func (w *watcher) takeOverlap(ctx context.Context, since time.Time, limit int) (
 // catchUp passes on what a brine master stored while its bus was not being read.
 // The gap is on record already, so a history that cannot be read adds nothing to it.
 func (w *watcher) catchUp(ctx context.Context) {
+	if w.options.Keeper {
+		return
+	}
 	seen := w.newest
 	events, _ := w.takeOverlap(ctx, seen, maxCatchUp)
 	for _, e := range events {
-		if stamp, ok := e.Time(); ok && stamp.After(seen) {
+		if stamp, ok := w.stampTime(e.Event); ok && stamp.After(seen) {
 			w.emit(ctx, e.Received, e.Event)
 		}
 	}
+}
+
+// stampTime is an event's _stamp by our clock.
+func (w *watcher) stampTime(e event.Event) (time.Time, bool) {
+	stamp, ok := e.Time()
+	return stamp.Add(-w.ahead), ok
 }
 
 // fromHistory reports whether an event on the bus has been passed on already.
