@@ -18,6 +18,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(daemon.Commands(watch.Console)...)
 	root.AddCommand(saltcli.Commands()...)
 	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand(), demo.Command())
+	root.AddCommand(watch.ScriptCommands()...)
+	root.AddCommand(watch.ServeCommand())
 	watch.MakeConsoleDefault(root)
 	return root
 }

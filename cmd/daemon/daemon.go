@@ -57,23 +57,34 @@ func roleCommand(only role, short string) *cobra.Command {
 func daemonCommand(console Console) *cobra.Command {
 	var f flags
 	var withConsole bool
+	var watched []string
 	command := &cobra.Command{
 		Use: "daemon", Short: "Run every role that has a config file in the folder, in one process", Args: cli.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			roles := slices.DeleteFunc([]role{masterRole(), minionRole()}, func(r role) bool { return !isConfigured(f.dir, r.name) })
+			// Beside a stock master, the usual folder is that master's, and its roles are not brine's to run.
+			if len(watched) > 0 && (!command.Flags().Changed("config-dir") || isWatched(f.dir, watched)) {
+				roles = nil
+			}
+			shown := watched
+			if len(roles) > 0 {
+				shown = append([]string{f.dir}, watched...)
+			}
+			if len(watched) > 0 {
+				roles = append(roles, watchRole(watched))
+			}
 			switch {
 			case len(roles) == 0:
 				return fmt.Errorf("%s has neither a master nor a minion file, nor any in master.d or minion.d", f.dir)
 			case !withConsole:
 				return run(command.Context(), roles, f, command.ErrOrStderr(), untilStopped)
-			case roles[0].name != "master":
-				return fmt.Errorf("--console shows a master, and %s configures none", f.dir)
 			}
-			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, []string{f.dir}) })
+			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, shown) })
 		},
 	}
 	f.addTo(command)
 	command.Flags().BoolVar(&withConsole, "console", false, "put the console on top; logs then go to the log file alone")
+	command.Flags().StringArrayVar(&watched, "watch", nil, "keep the history of this `SOURCE`, such as a stock master; roles then run only with -c (repeatable)")
 	return command
 }
 

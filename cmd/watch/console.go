@@ -22,9 +22,6 @@ import (
 	"brine/views"
 )
 
-const aboutSources = `A SOURCE is [NAME=]WHERE. WHERE is a master's config folder, stock or brine, an
-event socket, or a recording. With no source, the config folder is used.`
-
 // ConsoleCommand is brine console.
 func ConsoleCommand() *cobra.Command {
 	var dir string
@@ -34,7 +31,7 @@ func ConsoleCommand() *cobra.Command {
 		Short: "Watch connections, events, pillar and failovers on any number of masters",
 		Long:  "Watch connections, events, pillar and failovers on any number of masters.\nPress ? for the keys.\n\n" + aboutSources,
 		RunE: func(command *cobra.Command, args []string) error {
-			return ConsoleWith(command.Context(), withDefault(command, args, dir), extras)
+			return consoleOn(command, args, dir, extras)
 		},
 	}
 	cli.ConfigDirFlag(command, &dir)
@@ -62,20 +59,20 @@ func MakeConsoleDefault(root *cobra.Command) {
 		if !OnTerminal() {
 			return command.Help()
 		}
-		return ConsoleWith(command.Context(), []string{dir}, extras)
+		return consoleOn(command, nil, dir, extras)
 	}
+}
+
+func consoleOn(command *cobra.Command, args []string, dir string, extras Extras) error {
+	specs, err := withDefault(command, args, dir)
+	if err != nil {
+		return err
+	}
+	return ConsoleWith(command.Context(), specs, extras)
 }
 
 func readOnlyFlag(command *cobra.Command, extras *Extras) {
 	command.Flags().BoolVar(&extras.ReadOnly, "read-only", false, "remove every action on the fleet from the console")
-}
-
-// withDefault adds the config folder if it is the only source, or was asked for as well.
-func withDefault(command *cobra.Command, specs []string, dir string) []string {
-	if len(specs) == 0 || command.Flags().Changed("config-dir") {
-		return append([]string{dir}, specs...)
-	}
-	return specs
 }
 
 // OnTerminal reports whether there is a terminal for the console to run on.

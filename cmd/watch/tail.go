@@ -20,7 +20,7 @@ import (
 
 type tail struct {
 	tailFlags
-	from           time.Time
+	from, began    time.Time
 	limit          time.Duration
 	palette        views.Palette
 	stdout, stderr io.Writer
@@ -57,6 +57,7 @@ func (t *tail) run(ctx context.Context, specs []string) (err error) {
 		defer cancel()
 	}
 	t.out, t.classifier = bufio.NewWriterSize(interruptible{ctx, t.stdout}, 64<<10), fleet.NewClassifier()
+	t.began = time.Now()
 	feed := source.Start(ctx, sources, source.Options{Since: t.from, KeysAndData: t.recorder != nil, Now: time.Now})
 	defer feed.Close()
 	t.waiting = slices.Clone(t.live)
@@ -135,7 +136,7 @@ func (t *tail) handle(o source.Observation) error {
 		if fact.Denied && slices.Contains(t.waiting, o.Source) {
 			return fmt.Errorf("%s: %s", o.Source, fact.Reason)
 		}
-		if fact.Down && slices.Contains(t.live, o.Source) {
+		if fact.Down && slices.Contains(t.live, o.Source) && !o.Time.Before(t.began) {
 			t.say("%s: %s; trying again", o.Source, fact.Reason)
 		}
 		if !o.Time.Before(t.from) {

@@ -36,7 +36,11 @@ func TailCommand() *cobra.Command {
 			if err != nil {
 				return cli.Usagef("%w", err)
 			}
-			return t.run(command.Context(), withDefault(command, args, flags.dir))
+			specs, err := withDefault(command, args, flags.dir)
+			if err != nil {
+				return err
+			}
+			return t.run(command.Context(), specs)
 		},
 	}
 	cli.ConfigDirFlag(command, &flags.dir)

@@ -51,6 +51,12 @@ type ReactorRule struct {
 	Files []string
 }
 
+// How much history is kept unless a master's file says otherwise.
+const (
+	DefaultHistoryMaxAge    = 7 * 24 * time.Hour
+	DefaultHistoryMaxEvents = 1_000_000
+)
+
 // MasterBrine holds the settings under brine: in a master's file.
 type MasterBrine struct {
 	HistoryMaxAge     time.Duration
@@ -162,8 +168,8 @@ func (r *reader) masterBrine() MasterBrine {
 	b := r.brine()
 	defer b.rejectOthers()
 	return MasterBrine{
-		HistoryMaxAge:     b.duration("history_max_age", 7*24*time.Hour),
-		HistoryMaxEvents:  b.count("history_max_events", 1_000_000),
+		HistoryMaxAge:     b.duration("history_max_age", DefaultHistoryMaxAge),
+		HistoryMaxEvents:  b.count("history_max_events", DefaultHistoryMaxEvents),
 		MaxPendingKeys:    b.count("max_pending_keys", 10_000),
 		MaxSignInRate:     b.count("max_sign_in_rate", 500),
 		HeartbeatInterval: b.duration("heartbeat_interval", 0),
