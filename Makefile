@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint demo chaos clean
+.PHONY: build test lint demo chaos capture clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
@@ -19,6 +19,9 @@ demo: build
 
 chaos: build
 	go run ./e2e/chaos $(CHAOS)
+
+capture: build
+	go run ./e2e/capture bin/brine docs/console.svg
 
 clean:
 	rm -rf bin

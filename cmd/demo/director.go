@@ -190,7 +190,7 @@ func (d *director) tour(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.narrate(tui.Cue{Text: "That was the tour. Look around with 1-4, or break things yourself.", Turn: true, View: views.Timeline})
+	return d.narrate(tui.Cue{Text: "That was the tour. Look around with 1-6, or break things yourself.", Turn: true, View: views.Timeline})
 }
 
 func (d *director) actions() []tui.Action {
