@@ -27,7 +27,7 @@ func actions() []action {
 		{"p", "ping", "[TARGET]", "ping", aimed(func(m *model, whom act.Whom) {
 			m.propose(proposal{Order: act.Order{Whom: whom, Fun: "test.ping"}, verb: "ping", what: "Ping", harmless: true})
 		})},
-		{"c", "rollcall", "[TARGET]", "ping from each master apart", aimed(func(m *model, whom act.Whom) {
+		{"c", "rollcall", "[TARGET]", "ping per master", aimed(func(m *model, whom act.Whom) {
 			m.propose(proposal{Order: act.Order{Whom: whom, Fun: "test.ping", Apart: true}, verb: "ping", what: "Call the roll of", harmless: true, stay: true})
 		})},
 		{"r", "run", "FUN [ARG…]", "run a function", (*model).run},
@@ -204,7 +204,7 @@ func actingBindings() []binding {
 	const section = "Acting"
 	listsMinions := func(m *model) bool { return !in(views.Events, views.Timeline)(m) }
 	return []binding{
-		{keys: []string{"a"}, section: section, help: "ping, run, refresh, kill, keys", hint: "act", acts: true, do: (*model).openMenu},
+		{keys: []string{"a"}, section: section, help: "the menu of actions", hint: "act", acts: true, do: (*model).openMenu},
 		{keys: []string{" "}, shown: "space", section: section, help: "mark or unmark a minion", when: listsMinions, do: (*model).toggleMark},
 		{keys: []string{"*"}, section: section, help: "mark or unmark all listed", when: listsMinions, do: (*model).markAll},
 		{keys: []string{"u"}, section: section, help: "drop the marks or the target",

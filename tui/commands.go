@@ -27,11 +27,11 @@ func commands() (all []command) {
 		all = append(all, command{a.name, a.usage, a.help, true, a.do})
 	}
 	return append(all,
-		command{"salt", "TARGET FUN…", "run it on a target", true, (*model).salt},
-		command{"target", "[TARGET]", "aim the next actions", true, (*model).setTarget},
+		command{"salt", "TARGET FUN…", "run on a target", true, (*model).salt},
+		command{"target", "[TARGET]", "aim actions", true, (*model).setTarget},
 		command{"group", "[GRAIN]", "group minions by it", false, (*model).groupBy},
-		command{"export", "[FILE]", "save the incident", false, (*model).export},
-		command{"log", "", "how actions ended", false, (*model).showLog},
+		command{"export", "[FILE]", "save an incident", false, (*model).export},
+		command{"log", "", "what was done", false, (*model).showLog},
 	)
 }
 

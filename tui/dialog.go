@@ -81,14 +81,14 @@ func (m *model) report(text string, problem error) {
 	m.state.Message = text
 	if problem != nil {
 		row.Text, row.Tone = text+"\n"+problem.Error(), views.Warning
-		m.state.Message = text + " See :log. " + oneLine(problem)
+		m.state.Message = text + " See :log. " + strings.ReplaceAll(problem.Error(), "\n", "; ")
+		m.state.Unread++
 	}
 	m.log = append([]views.DialogRow{row}, m.log[:min(len(m.log), maxLog-1)]...)
 }
 
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
-
 func (m *model) showLog(string) {
+	m.state.Unread = 0
 	m.dialog = &dialog{Dialog: views.Dialog{Title: "What this console has done", Rows: m.log}}
 	if len(m.log) == 0 {
 		m.dialog.Rows = []views.DialogRow{{Text: "Nothing yet.", Tone: views.Quiet}}

@@ -92,6 +92,7 @@ func (m *model) proposeKeys(change source.KeyAction, whom act.Whom) {
 	}
 	m.dialog.ask(string(change), len(plan.Minions), func(m *model) {
 		asked := fmt.Sprintf("%s %s", change, views.Named(plan.Minions))
+		done := map[source.KeyAction]string{source.AcceptKey: "Accepted", source.RejectKey: "Rejected", source.DeleteKey: "Deleted"}[change]
 		if !plan.Holds(m.snapshot) {
 			m.report("Did not "+asked+".", errors.New("a key changed while the question was open; look again"))
 			return
@@ -100,7 +101,7 @@ func (m *model) proposeKeys(change source.KeyAction, whom act.Whom) {
 			if err != nil {
 				m.report("Could not "+asked+" everywhere.", err)
 			} else {
-				m.report("Done: "+asked+" on "+strings.Join(through, " and ")+".", nil)
+				m.report(fmt.Sprintf("%s %s on %s.", done, views.Named(plan.Minions), strings.Join(through, " and ")), nil)
 			}
 		})
 	})

@@ -73,13 +73,15 @@ func (s screen) keyCounts() (parts []line) {
 	return parts
 }
 
-// subject says what the next action is aimed at, where that is not the selected row.
-func (s screen) subject() line {
-	switch {
-	case s.Target != "":
-		return ink(caution, " target "+shorten(s.Target, 24)+" ")
-	case len(s.Marked) > 0:
-		return ink(caution, fmt.Sprintf(" %d marked ", len(s.Marked)))
+// reminders start the footer: what the next action is aimed at, where that is not the selected row, and failures that may have gone unseen.
+func (s screen) reminders() (badges line) {
+	if s.Target != "" {
+		badges = ink(caution, " target "+shorten(s.Target, 24)+" ")
+	} else if len(s.Marked) > 0 {
+		badges = ink(caution, fmt.Sprintf(" %d marked ", len(s.Marked)))
 	}
-	return nil
+	if s.Unread > 0 {
+		badges = join(badges, ink(alarm, fmt.Sprintf(" %d failed :log ", s.Unread)))
+	}
+	return badges
 }

@@ -47,7 +47,7 @@ func (s screen) jobEvidence(o fleet.Outcome) string {
 	switch o.Evidence {
 	case fleet.ByAbsence:
 		_, why := fleet.Explain(o.Link.Reason)
-		return strings.TrimSuffix(fmt.Sprintf("its link was %s: %s", o.Link.State, why), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("link %s when it was sent, %s", o.Link.State, why), ", ")
 	case fleet.ByDenial:
 		return "asked at " + at + ", it was not running it"
 	case fleet.ByEnding:
@@ -112,7 +112,10 @@ func (s screen) outcomeDetail(o fleet.Outcome) detail {
 	case o.Return.Data == nil:
 		d.rows = append(d.rows, ink(dim, notKept(o.Job.JID)))
 	case o.Run != nil && o.Run.States > 0:
-		d.rows = append(d.rows, s.stateRows(fleet.StateResults(returned))...)
+		results := fleet.StateResults(returned)
+		if d.rows = append(d.rows, s.stateRows(results)...); len(results) < o.Run.States {
+			d.rows = append(d.rows, ink(dim, count(o.Run.States-len(results), "state")+" made no change"))
+		}
 	default:
 		d.rows = append(d.rows, valueRows(returned, 0)...)
 	}

@@ -232,7 +232,7 @@ func pillarOn(m *fleet.Minion, column int) line {
 
 func (s screen) disputeRows(m *fleet.Minion, columns []int) (rows []line) {
 	if s.Disputes(m)&fleet.OnFingerprint != 0 {
-		rows = append(rows, ink(bad, "The masters hold different keys. salt-call --local key.finger on the minion tells which is its own."))
+		rows = append(rows, ink(bad, "Different keys. Compare with salt-call --local key.finger on the minion."))
 	}
 	if s.Disputes(m)&fleet.OnKeyState != 0 {
 		var lacking []string
@@ -247,7 +247,7 @@ func (s screen) disputeRows(m *fleet.Minion, columns []int) (rows []line) {
 		rows = append(rows, ink(warn, "The masters last served it different pillars. Press p, then m, for the diff."))
 	}
 	if s.Disputes(m)&fleet.OnPresence != 0 && m.Report == nil {
-		rows = append(rows, ink(warn, "One master hears it and another does not, which is normal only if it fails over."))
+		rows = append(rows, ink(warn, "One master hears it and another does not: normal only if it fails over."))
 	} else if s.Disputes(m)&fleet.OnPresence != 0 {
 		rows = append(rows, ink(warn, "It is up on one master and not on another."))
 	}

@@ -113,12 +113,16 @@ func KeysDialog(order act.KeyOrder, plan act.KeyPlan) Dialog {
 	}
 	d.Rows = append(d.Rows, DialogRow{})
 	for _, key := range plan.Keys[:min(len(plan.Keys), maxListed)] {
-		const shownBytes = 8*3 - 1
-		sum := shorten(key.Fingerprint, shownBytes)
-		if sum == "" {
-			sum = "fingerprint unknown"
+		const few, shownBytes = 4, 8*3 - 1
+		where, half := string(key.State)+" on "+key.Master, (len(key.Fingerprint)+1)/2
+		switch {
+		case key.Fingerprint == "":
+			d.add(key.Minion, where+", fingerprint unknown", Plain)
+		case len(plan.Keys) <= few:
+			d.add(key.Minion, where+"\n"+key.Fingerprint[:half]+"\n"+key.Fingerprint[half:], Plain)
+		default:
+			d.add(key.Minion, shorten(key.Fingerprint, shownBytes)+"  "+where, Plain)
 		}
-		d.add(key.Minion, fmt.Sprintf("%s  %s on %s", sum, key.State, key.Master), Plain)
 	}
 	if len(plan.Keys) > maxListed {
 		d.add("", fmt.Sprintf("and %d more", len(plan.Keys)-maxListed), Plain)

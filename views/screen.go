@@ -165,8 +165,8 @@ func (s screen) footer() []line {
 	case s.Message != "":
 		return append(rows, ink(warn, " "+s.Message))
 	}
-	subject := s.subject().clip(s.Width / 2)
-	return append(rows, join(subject, hintLine(s.Hints, 2, s.Width-subject.width())))
+	reminders := s.reminders().clip(s.Width / 2)
+	return append(rows, join(reminders, hintLine(s.Hints, 2, s.Width-reminders.width())))
 }
 
 // hintLine shows as many hints as fit. The last few always do, at the right.
@@ -215,7 +215,7 @@ func (s screen) help(height int, frame *Frame) []line {
 			rows[y] = join(rows[y].fit(i*width), row)
 		}
 	}
-	pane := box{title: ink(accent, "Keys"), width: s.Width, height: height, focused: true}
+	pane := box{title: ink(accent, "Help"), width: s.Width, height: height, focused: true}
 	frame.HelpScroll, frame.DetailPage = pane.scroll(rows, s.HelpScroll), height-2
 	return pane.draw()
 }

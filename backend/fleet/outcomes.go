@@ -5,6 +5,7 @@ import (
 
 	"brine/backend/source"
 	"brine/internal/event"
+	"brine/internal/value"
 )
 
 const (
@@ -122,8 +123,10 @@ func (s *Snapshot) Outcome(job *Job, minion string) (Outcome, bool) {
 	o.State, o.Evidence, o.Time = p.judge(job, s.firstGap(job), s.Now)
 	switch {
 	case p.answer != nil:
-		o.Certainty, o.Column, o.Run = Reported, p.answer.column, p.answer.run
-		o.Return.Event = event.Event{Tag: event.ReturnTag(job.JID, minion), Data: p.answer.data}
+		o.Certainty, o.Column, o.Run = Reported, int(p.answer.column), p.answer.run
+		if o.Return.Tag = event.ReturnTag(job.JID, minion); p.answer.kept {
+			o.Return.Data = value.NewDict().Set("fun", p.answer.fun).Set("return", p.answer.returned).Set("retcode", value.Int(p.answer.retcode))
+		}
 	case o.State == JobRunning:
 		o.Certainty = Reported
 	case o.State != JobNeverReceived:
@@ -159,30 +162,33 @@ func (s *Snapshot) firstGap(job *Job) (first time.Time) {
 }
 
 func (p *part) judge(job *Job, gap, now time.Time) (JobState, JobEvidence, time.Time) {
-	ignored := !p.asked.IsZero() && now.Sub(p.asked) > pollPatience
-	ended := !p.idle.IsZero() && now.Sub(p.idle) > returnLag
-	early := now.Sub(job.Time) < jobPatience
 	switch {
 	case p.answer != nil && p.answer.failed:
 		return JobFailed, BySilence, p.answer.time
 	case p.answer != nil:
 		return JobDone, BySilence, p.answer.time
-	case !p.busy.IsZero() && !ignored && !ended && now.Sub(p.busy) < busyExpiry && !gap.After(p.busy):
-		return JobRunning, ByPoll, p.busy
-	case p.busy.IsZero() && p.away != nil && (p.away.Certainty == Reported || !early && gap.IsZero()):
+	}
+	marks := p.polled()
+	ignored := !marks.asked.IsZero() && now.Sub(marks.asked) > pollPatience
+	ended := !marks.idle.IsZero() && now.Sub(marks.idle) > returnLag
+	early := now.Sub(job.Time) < jobPatience
+	switch {
+	case !marks.busy.IsZero() && !ignored && !ended && now.Sub(marks.busy) < busyExpiry && !gap.After(marks.busy):
+		return JobRunning, ByPoll, marks.busy
+	case marks.busy.IsZero() && p.away != nil && (p.away.Certainty == Reported || !early && gap.IsZero()):
 		return JobNeverReceived, ByAbsence, job.Time
 	case !gap.IsZero():
 		return JobUnknown, ByGap, gap
-	case ended && !p.busy.IsZero():
-		return JobNoAnswer, ByEnding, p.idle
-	case ended && job.Published && p.idle.Sub(job.Time) < jobPatience:
-		return JobNeverReceived, ByDenial, p.idle // asked any later, it may have run the job and lost the return
+	case ended && !marks.busy.IsZero():
+		return JobNoAnswer, ByEnding, marks.idle
+	case ended && job.Published && marks.idle.Sub(job.Time) < jobPatience:
+		return JobNeverReceived, ByDenial, marks.idle // asked any later, it may have run the job and lost the return
 	case ended:
-		return JobNoAnswer, ByDenial, p.idle
+		return JobNoAnswer, ByDenial, marks.idle
 	case ignored:
-		return JobNoAnswer, ByIgnoredPoll, p.asked
-	case !p.busy.IsZero():
-		return JobNoAnswer, ByPoll, p.busy
+		return JobNoAnswer, ByIgnoredPoll, marks.asked
+	case !marks.busy.IsZero():
+		return JobNoAnswer, ByPoll, marks.busy
 	case early:
 		return JobWaiting, BySilence, job.Time
 	}

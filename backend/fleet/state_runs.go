@@ -59,7 +59,20 @@ func summarizeRun(jid string, at time.Time, data *value.Dict) *StateRun {
 			}
 		}
 	}
+	run.Refused = run.Refused || run.States == 0 && returnFailed(data)
 	return run
+}
+
+func withoutUnchanged(returned value.Value) value.Value {
+	results, _ := returned.(*value.Dict)
+	kept := value.NewDict()
+	for key, item := range results.All() {
+		result, _ := item.(*value.Dict)
+		if failed, changed, _ := verdictOf(result); failed || changed {
+			kept.SetKey(key, item)
+		}
+	}
+	return kept
 }
 
 func asksForTest(arg value.Value) bool {
