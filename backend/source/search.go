@@ -42,6 +42,15 @@ func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
 	return q.inFile(ctx, s.name, s.master.historyPath())
 }
 
+// ProbeHistory is CheckHistory that also asks the far side of ssh.
+func (s Source) ProbeHistory(ctx context.Context) error {
+	if s.master == nil || !s.master.asksRemote() {
+		return s.CheckHistory()
+	}
+	_, err := s.Stored(ctx, Query{Limit: 1})
+	return err
+}
+
 func (q Query) among(ctx context.Context, records past) (found []Observation, _ error) {
 	for o, err := range records {
 		if err := cmp.Or(err, ctx.Err()); err != nil {

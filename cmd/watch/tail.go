@@ -41,7 +41,7 @@ var (
 )
 
 func (t *tail) run(ctx context.Context, specs []string) (err error) {
-	sources, err := t.open(specs)
+	sources, err := t.open(ctx, specs)
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
@@ -71,14 +71,14 @@ func (t *tail) run(ctx context.Context, specs []string) (err error) {
 	return t.outcome(ctx, err)
 }
 
-func (t *tail) open(specs []string) ([]source.Source, error) {
+func (t *tail) open(ctx context.Context, specs []string) ([]source.Source, error) {
 	sources, err := source.Open(specs)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range sources {
 		if !t.from.IsZero() {
-			if err := s.CheckHistory(); err != nil {
+			if err := s.ProbeHistory(ctx); err != nil {
 				return nil, fmt.Errorf("--since: %w", err)
 			}
 		}

@@ -42,7 +42,9 @@ func (t *timeline) run() (err error) {
 		return !i.Ongoing && i.End.Before(since) || len(i.Affected) > 0 && len(t.affected(i)) == 0
 	})
 	sources, v := t.sources(snapshot, false)
-	v = v.and(t.checkHistory())
+	if v == allWell {
+		v = t.checkHistory()
+	}
 	for _, incident := range incidents {
 		if t.incidentRows(incident); slices.ContainsFunc(t.affected(incident), func(a *fleet.Affected) bool { return a.Fate == fleet.Stranded }) {
 			v = attention
@@ -64,7 +66,7 @@ func (t *timeline) run() (err error) {
 // checkHistory keeps a source with no past from looking like one where nothing happened.
 func (t *timeline) checkHistory() (v verdict) {
 	for _, s := range t.opened {
-		if err := s.CheckHistory(); err != nil && !s.IsMinion() {
+		if err := s.ProbeHistory(t.command.Context()); err != nil && !s.IsMinion() {
 			_, _ = fmt.Fprintln(t.command.ErrOrStderr(), "brine:", err)
 			v = cannotTell
 		}
