@@ -40,9 +40,12 @@ func byRank(minions []*fleet.Minion, rank func(*fleet.Minion) int) []*fleet.Mini
 
 // idWidth is the width of a column of ids.
 func (s screen) idWidth(limit int) int {
+	const measured = 500 // of the rest, only those with more bytes than there are cells
 	width := len("MINION")
 	for i := 0; i < len(s.Minions) && width < limit; i++ {
-		width = max(width, cells(Clean(s.Minions[i].ID)))
+		if id := s.Minions[i].ID; len(id) > width || i < measured {
+			width = max(width, cells(Clean(id)))
+		}
 	}
 	return min(width, limit)
 }

@@ -39,7 +39,7 @@ func (s screen) linkRows(minions []*fleet.Minion) []linkRow {
 	if s.Grouping.On && s.Grouping.Grain == "" {
 		groups = gather(minions, causeOf, s.causeName)
 	} else if s.Grouping.On {
-		groups = gather(minions, s.grainOf, func(text string) string { return s.Grouping.Grain + ": " + text })
+		groups = gather(minions, grainOf(s.Grouping.Grain), func(text string) string { return s.Grouping.Grain + ": " + text })
 	}
 	rows := make([]linkRow, 0, len(minions)+len(groups))
 	for _, g := range groups {
@@ -72,11 +72,14 @@ func gather[K comparable](minions []*fleet.Minion, keyOf func(*fleet.Minion) K, 
 	return groups
 }
 
-func (s screen) grainOf(m *fleet.Minion) string {
-	if text, known := m.Grain(s.Grouping.Grain); known {
-		return text
+func grainOf(name string) func(*fleet.Minion) string {
+	read := fleet.GrainReader(name)
+	return func(m *fleet.Minion) string {
+		if text, known := read(m); known {
+			return text
+		}
+		return "? not known"
 	}
-	return "? not known"
 }
 
 // cause is a condition, with the first few links that bring it about.

@@ -91,12 +91,13 @@ func BenchmarkFrame(b *testing.B) {
 	for name, state := range states {
 		state.Width, state.Height, state.Palette, state.Zone = 200, 50, Colors256, time.UTC
 		b.Run(name, func(b *testing.B) {
+			least := time.Hour // on a busy machine, this says more than the mean
 			for b.Loop() {
-				b.StopTimer()
-				snapshot := f.Snapshot(f.now)
-				b.StartTimer()
+				snapshot, start := f.Snapshot(f.now), time.Now()
 				Render(snapshot, &state)
+				least = min(least, time.Since(start))
 			}
+			b.ReportMetric(least.Seconds()*1000, "least-ms")
 		})
 	}
 }

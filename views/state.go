@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"brine/backend/fleet"
 )
@@ -133,9 +134,20 @@ func (f filter) matches(fields func() []string) bool {
 	}
 	texts := fields()
 	for _, word := range f.words {
-		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), word) }) {
+		if !slices.ContainsFunc(texts, func(text string) bool { return containsFold(text, word) }) {
 			return f.invert
 		}
 	}
 	return !f.invert
+}
+
+// containsFold takes a word in lower case. It spares most fields the lowering, as they lack its first letter.
+func containsFold(text, word string) bool {
+	first := word[0]
+	for i := range len(text) {
+		if c := text[i]; c|0x20 == first|0x20 || c >= utf8.RuneSelf {
+			return strings.Contains(strings.ToLower(text[i:]), word)
+		}
+	}
+	return false
 }

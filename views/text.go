@@ -45,7 +45,7 @@ func blank(width int) line { return ink(plain, strings.Repeat(" ", max(0, width)
 
 // Clean spells out whatever could steer a terminal or reorder its text.
 func Clean(text string) string {
-	if isPlainASCII(text) {
+	if isNarrow(text) {
 		return text
 	}
 	var out strings.Builder
@@ -62,9 +62,11 @@ func Clean(text string) string {
 	return out.String()
 }
 
-func isPlainASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
+// isNarrow is true of printable ASCII and the console's own glyphs, which take one cell each.
+// Nearly all text is such, and measuring it by graphemes would be most of a frame's work.
+func isNarrow(text string) bool {
+	for _, r := range text {
+		if (r < ' ' || r > '~') && (r < '─' || r > '◯') && !strings.ContainsRune("·×•…→✓✕", r) {
 			return false
 		}
 	}
@@ -72,10 +74,23 @@ func isPlainASCII(text string) bool {
 }
 
 func cells(text string) int {
-	if isPlainASCII(text) {
-		return len(text)
+	if isNarrow(text) {
+		return utf8.RuneCountInString(text)
 	}
 	return ansi.StringWidth(text)
+}
+
+// truncate keeps at most width cells of text.
+func truncate(text string, width int) string {
+	if !isNarrow(text) {
+		return ansi.Truncate(text, width, "")
+	}
+	for i := range text {
+		if width--; width < 0 {
+			return text[:i]
+		}
+	}
+	return text
 }
 
 func (l line) width() (width int) {
@@ -90,7 +105,7 @@ func (l line) split(width int) (head, tail line) {
 	for i, r := range l {
 		size := cells(r.text)
 		if size > width {
-			kept := ansi.Truncate(r.text, max(0, width), "")
+			kept := truncate(r.text, max(0, width))
 			return append(l[:i:i], run{kept, r.style}), append(line{{r.text[len(kept):], r.style}}, l[i+1:]...)
 		}
 		width -= size

@@ -22,7 +22,7 @@ const (
 	maxHistory = 64     // steps of one minion's story, and gaps of one source
 
 	// A large fleet shares this many steps, so that memory does not grow with it.
-	fleetHistory, minHistory = 80_000, 4
+	fleetHistory, minHistory = 60_000, 4
 )
 
 // Certainty is how the console came by a fact.
@@ -50,6 +50,7 @@ type Fleet struct {
 	jobs       jobLog
 	pillars    pillarBudget
 	latest     time.Time
+	grains     grainPool
 	rows       rowCache
 }
 
@@ -72,7 +73,7 @@ type minion struct {
 
 // New returns a fleet of which nothing is known.
 func New() *Fleet {
-	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, classifier: NewClassifier()}
+	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, grains: grainPool{}, classifier: NewClassifier()}
 }
 
 // Apply folds one observation in.

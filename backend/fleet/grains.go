@@ -14,8 +14,23 @@ const maxGrains, maxGrainBytes = 300, 160 // of one minion, and of one value; th
 // Grain is one top-level grain, with its value as text.
 type Grain struct{ Name, Text string }
 
-// Most of a minion's grains are the same as its neighbours', so each is held once.
-type grains []unique.Handle[Grain]
+// grains are by name.
+type grains []*Grain
+
+// grainPool lets minions share the grains that they have in common, which is most.
+type grainPool map[Grain]*Grain
+
+func (p grainPool) share(grain Grain) *Grain {
+	const remembered = 20_000
+	if p[grain] == nil {
+		if len(p) == remembered {
+			clear(p)
+		}
+		kept := Grain{unique.Make(grain.Name).Value(), grain.Text}
+		p[kept] = &kept
+	}
+	return p[grain]
+}
 
 func (f *Fleet) applyGrains(told source.Grains) {
 	m := f.change(told.Minion)
@@ -25,10 +40,10 @@ func (f *Fleet) applyGrains(told source.Grains) {
 	m.grains = make(grains, 0, min(told.Data.Len(), maxGrains))
 	for key, item := range told.Data.All() {
 		if len(m.grains) < maxGrains {
-			m.grains = append(m.grains, unique.Make(Grain{cut(value.Text(key)), cut(grainText(item))}))
+			m.grains = append(m.grains, f.grains.share(Grain{cut(value.Text(key)), cut(grainText(item))}))
 		}
 	}
-	slices.SortFunc(m.grains, func(a, b unique.Handle[Grain]) int { return strings.Compare(a.Value().Name, b.Value().Name) })
+	slices.SortFunc(m.grains, func(a, b *Grain) int { return strings.Compare(a.Name, b.Name) })
 }
 
 func grainText(v value.Value) string {
@@ -49,18 +64,23 @@ func cut(text string) string {
 func (m *Minion) Grains() []Grain {
 	all := make([]Grain, len(m.record.grains))
 	for i, grain := range m.record.grains {
-		all[i] = grain.Value()
+		all[i] = *grain
 	}
 	return all
 }
 
-// Grain is the value of one top-level grain.
-func (m *Minion) Grain(name string) (text string, known bool) {
-	i, found := slices.BinarySearchFunc(m.record.grains, name, func(g unique.Handle[Grain], name string) int {
-		return strings.Compare(g.Value().Name, name)
-	})
-	if !found {
-		return "", false
+// GrainReader returns a way to read one top-level grain of many minions.
+// It looks first where the last minion had it, which is nearly always right.
+func GrainReader(name string) func(*Minion) (text string, known bool) {
+	at := 0
+	return func(m *Minion) (string, bool) {
+		all := m.record.grains
+		if at >= len(all) || all[at].Name != name {
+			var found bool
+			if at, found = slices.BinarySearchFunc(all, name, func(g *Grain, name string) int { return strings.Compare(g.Name, name) }); !found {
+				return "", false
+			}
+		}
+		return all[at].Text, true
 	}
-	return m.record.grains[i].Value().Text, true
 }

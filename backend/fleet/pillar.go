@@ -11,7 +11,7 @@ import (
 const (
 	maxGenerations   = 16       // of one minion on one master
 	fleetGenerations = 60_000   // shared by a large fleet, down to two each
-	maxPillarBytes   = 32 << 20 // of all generations; past it the oldest lose their data but stay listed
+	maxPillarBytes   = 16 << 20 // of all generations; past it the oldest lose their data but stay listed
 )
 
 // Generation is one pillar that a master compiled for a minion, different from the one before.
