@@ -83,6 +83,15 @@ func TestConsoleOpensWithHistoryAndShowsAPillarDiff(t *testing.T) {
 	f.write("pillar/data.sls", "password: second-secret\n")
 	term.press("3").shows(`new .* rev \S+`, `old .* rev \S+`, `~ password +•••• → ••••`, `!-secret`)
 	term.press("r").shows(`"first-secret" → "second-secret"`)
+
+	// Is anyone running on old pillar, and what differs?
+	term.press("rs").shows(`No minion is known to be stale`)
+	f.write("pillar/next", "password: {{ broken\n")
+	f.rename("pillar/next", "pillar/data.sls")
+	term.shows(`1 pillar problem`, `▸web1 +✕ stale +\S+@\w+ .*data`)
+	term.press("vA").shows(`Ask for the pillar held by`, `secrets included`).press("y").shows(`pillar.raw,pillar.items went out`)
+	term.shows(`- holds`, `\+ should .* ✕`, `- password +••••`, `!-secret`).press("r").shows(`- password +"second-secret"`)
+	term.press("1\r").shows(`It runs on old pillar`, `Try: Mend the pillar file`, `done +pillar.items`, `Grains`, `cpuarch +\w`)
 }
 
 func TestConsoleShowsAReactionThatFailsToRender(t *testing.T) {
@@ -101,11 +110,19 @@ func TestStoryOfAKilledMasterAndFailback(t *testing.T) {
 	term.shows(`web1 +ok +● up.*○ standby`)
 	m1.kill()
 	term.shows(`✕ m1 down`, `web1 +degraded +✕ down.*● up.*failover`)
+
+	// Who is deaf right now, to which master, and why?
+	term.shows(`It takes jobs from m2, but is deaf to m1`, `Try: The console cannot read m1 either`)
+	term.press("b").shows(`▸⊟ 1 degraded · m1: (the connection closed|no address took the connection)`).press("bb")
 	m1.start()
 	term.shows(`web1 +ok +● up.*failback.*○ standby`).press("t").shows(`▸web1 .*▆.*A`)
 	term.tells(`started`, `connected to m1`, `lost m1: the connection closed`, `failed over from m1 to m2, deaf up to`,
 		`began testing m1`, `failed back from m2 to m1 `)
 	term.press("g").tells(`m1 +gap in its events`, `m1 +came back after`)
+
+	// What happened, who was affected, and for how long?
+	term.press("i/lost\r").shows(`▸.*m1 lost at \d\d:\d\d:\d\d; 1 minion moved in \d`, `web1 +moved to m2 at \S+ deaf up to \d`)
+	term.press("\r").shows(`History`, `m1 +gap`, `m2 .*brine/presence/web1 +connected`).press("\x1b").shows(`Incidents 1 of`)
 }
 
 func TestStoryOfABlackHoledMaster(t *testing.T) {
@@ -186,7 +203,8 @@ func TestConsoleAndTailOnStockMasters(t *testing.T) {
 	f.masterBin, f.minionBin = saltBin(t), saltBin(t)
 	f.write("pillar/top.sls", "base:\n  '*': [data]\n")
 	f.write("pillar/data.sls", "password: first-secret\n")
-	m1, m2 := f.master("m1", ""), f.master("m2", "")
+	rule := "reactor: [{deploy/*: [" + f.write("react.sls", "r: {local.test.echo: [{tgt: hot1}, {arg: [restart]}]}\n") + "]}]\n"
+	m1, m2 := f.master("m1", rule), f.master("m2", "")
 	route, term := f.route(m1), consoleOn(t, m1, m2)
 	hot := f.minion("hot1", "", m1.address, m2.address)
 	f.minion("roam1", "master_type: failover\nretry_dns: 0\nmaster_alive_interval: 3\nmaster_tries: -1\nauth_timeout: 3\nauth_tries: 1\nacceptance_wait_time: 1\npublish_port: "+publishPort, route.address, m2.address)
@@ -197,12 +215,15 @@ func TestConsoleAndTailOnStockMasters(t *testing.T) {
 	hot.call("event.send", "deploy/finished")
 	tail.expect(`"tag":"deploy/finished".*"class":"probable-duplicate","minion":"hot1"`).exitsWith(0)
 	term.press("2d").shows(`probable-duplicate +hot1 +deploy/finished`)
+	term.press("z").shows(`~ 2 reactions, inferred`, `m1 got the event more than once`, `~ test.echo on hot1`)
 
 	f.write("pillar/data.sls", "password: second-secret\n")
+	term.press("3sA").shows(`Ask for the pillar held by`).press("y").shows(`hot1 +! behind`, `roam1 +! behind`, `~ password +•••• → ••••`).press("s")
 	m1.ask("hot1", "saltutil.refresh_pillar")
 	term.press("3/hot1\r").shows(`~ password +•••• → ••••`).press("r").shows(`"first-secret" → "second-secret"`)
 
 	term.press("1/roam1\r").shows(`roam1 +~ok +~ seen +(\d\ds|\d+m)`) // longer ago than a hot minion takes to greet both
 	route.both((*relay.Relay).Refuse)
 	term.shows(`roam1 +~ok +~ left.*~ seen`).press("t").tells(`failed over from m1 to m2 · inferred, between`)
+	term.press("i").shows(`~ m1 lost by \S+ 1 minion moved, by inference`)
 }

@@ -57,6 +57,7 @@ func TestEachHotMasterSeesAndReactsToEachEventOnce(t *testing.T) {
 			reaction := f.write(name+".sls", fmt.Sprintf("record:\n  local.cmd.run:\n    - tgt: {{ data['id'] }}\n    - arg:\n      - echo %s:{{ tag }} >> %s/fired\n", name, f.dir))
 			masters = append(masters, f.master(name, fmt.Sprintf("reactor:\n  - salt/minion/*/start: [%s]\n  - custom: [%[1]s]\n", reaction)))
 		}
+		term := consoleOn(t, masters...)
 		web := f.minion("web1", "", masters[0].address, masters[1].address)
 		for _, m := range masters {
 			m.await("salt/minion/web1/start")
@@ -68,6 +69,10 @@ func TestEachHotMasterSeesAndReactsToEachEventOnce(t *testing.T) {
 			testfleet.Expect(t, "events on "+m.name, []int{len(m.events("salt/minion/web1/start")), len(m.events("custom"))}, "[1 1]")
 		}
 		testfleet.Expect(t, "reactions", slices.Sorted(slices.Values(f.lines("fired"))), "[m1:custom m1:salt/minion/web1/start m2:custom m2:salt/minion/web1/start]")
+
+		// Why did that reactor fire twice?
+		term.press("2/custom copy\r").shows(`Seen 2 times; (~ )?2 reactions`, `more than one master, and each has a reactor`,
+			`m1 (unique|copy)[ │]*\n.*cmd.run`, `m2 (unique|copy)[ │]*\n.*cmd.run`)
 	})
 }
 

@@ -204,7 +204,8 @@ func (m *model) askHolding(string) {
 		m.state.PillarMode.Holding, m.state.PillarMode.Against = true, ""
 	}
 	m.propose(proposal{
-		Order: act.Order{Whom: whom, Fun: strings.Join(fleet.HoldingCheck(), ",")}, verb: "ask", what: "Ask for the pillar held by", stay: true,
+		Order: act.Order{Whom: whom, Fun: strings.Join(fleet.HoldingCheck(), ","), Apart: true},
+		verb:  "ask", what: "Ask for the pillar held by", stay: true,
 		warning: "The answers put pillar values, secrets included, on the master's event bus and in its job cache.",
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"brine/backend/fleet"
 	"brine/backend/source"
+	"brine/internal/event"
 )
 
 // folded keeps one row of each group: its latest, in that one's place. It counts the events behind each.
@@ -79,6 +80,9 @@ func whyAgain(members []fleet.Member) []line {
 	}
 	if slices.ContainsFunc(members, func(m fleet.Member) bool { return m.Source != members[0].Source }) {
 		rows = append(rows, ink(warn, "It reached more than one master, and each has a reactor for it."))
+		if members[0].Data.Has(event.OriginKey) {
+			rows = append(rows, ink(dim, "Where brine masters publish the very same job for it, a brine minion runs that once."))
+		}
 	}
 	if rows == nil {
 		rows = append(rows, ink(plain, "The same content was sent again, and each event gets its own reaction."))

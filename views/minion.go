@@ -63,7 +63,7 @@ func (s screen) jobLines(m *fleet.Minion, width int) (rows []line) {
 		rows = append(rows, join(ink(dim, "Last state run "+s.clock(run.Time)+" "), runWords(run)))
 	}
 	for _, o := range s.OutcomesOf(m.ID, latest) {
-		rows = append(rows, join(ink(dim, s.clock(o.Job.Time)+" "), outcomeBadge(o), ink(plain, s.call(o.Job))).clip(width))
+		rows = append(rows, join(ink(dim, s.clock(o.Job.Time)+" "), outcomeBadge(o).fit(outcomeWidth), ink(plain, s.call(o.Job))).clip(width))
 	}
 	return rows
 }

@@ -60,7 +60,7 @@ func (s screen) troublePage(minions []*fleet.Minion) page {
 	}
 	var caveat line
 	if unasked > 0 {
-		caveat = ink(dim, "? what "+count(unasked, "other")+" hold is unknown: A asks them")
+		caveat = ink(dim, "? Held pillar is unknown for "+count(unasked, "minion")+". Press A to ask.")
 	}
 	return page{
 		name: "Stale or failing", total: total, rows: len(minions), maxShare: 50,

@@ -62,7 +62,7 @@ type minion struct {
 	steps       []step
 	stays       []stay
 	generations []Generation
-	holding     *holding // never changed in place
+	holdings    []*holding // by source, as a hot stock minion holds a pillar for each; never changed in place
 	grains      grains
 	kept        int // how many steps, and stays, it may have
 	lastRun     *StateRun

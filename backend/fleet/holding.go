@@ -19,7 +19,7 @@ type holding struct{ held, compiled Generation }
 func (f *Fleet) noteHolding(m *minion, from int, at time.Time, e source.Event) {
 	fun := e.Data.Str("fun")
 	if e.IsStart() || strings.HasPrefix(fun, "saltutil.refresh_pillar") || strings.HasPrefix(fun, "saltutil.sync_") {
-		m.holding = nil
+		m.holdings = nil
 		return
 	}
 	var held, compiled *value.Dict
@@ -31,11 +31,13 @@ func (f *Fleet) noteHolding(m *minion, from int, at time.Time, e source.Event) {
 	if _, _, returned := e.Return(); !returned || held == nil || hidesValues(held) {
 		return
 	}
-	m.holding = &holding{held: f.answered(from, at, held)}
+	h := &holding{held: f.answered(from, at, held)}
 	if compiled != nil && !hidesValues(compiled) {
-		m.holding.compiled = f.answered(from, at, compiled)
+		h.compiled = f.answered(from, at, compiled)
 	}
-	f.pillars.hold(m, m.holding.held.Serial, len(m.holding.held.packed)+len(m.holding.compiled.packed))
+	m.holdings = grown(slices.Clone(m.holdings), from)
+	m.holdings[from] = h
+	f.pillars.hold(m, h.held.Serial, len(h.held.packed)+len(h.compiled.packed))
 }
 
 func (f *Fleet) answered(from int, at time.Time, data *value.Dict) Generation {
@@ -60,9 +62,18 @@ func (h Holding) Behind() bool {
 	return h.Held.Digest != "" && h.Should.Digest != "" && h.Held.Digest != h.Should.Digest
 }
 
-// Holding goes by a brine minion's link report, or else by the minion's last answer to pillar.raw.
-func (m *Minion) Holding() (h Holding) {
-	asked := m.record.holding
+// Holding goes by a brine minion's link report, or else by the minion's answers to pillar.raw: one that is behind, if any is.
+func (m *Minion) Holding() Holding {
+	h := m.holdingBy(nil)
+	for _, asked := range m.record.holdings {
+		if asked != nil && (!h.Asked || !h.Behind()) {
+			h = m.holdingBy(asked)
+		}
+	}
+	return h
+}
+
+func (m *Minion) holdingBy(asked *holding) (h Holding) {
 	if m.Report != nil && m.Report.Pillar.Digest != "" {
 		status := m.Report.Pillar
 		h.Held = Generation{Column: m.Column(status.Master), Time: status.Time.Add(m.Skew), Digest: status.Digest, Revision: status.Revision}
@@ -84,5 +95,5 @@ func (m *Minion) Holding() (h Holding) {
 
 // TellsHolding reports whether the minion has said what pillar it holds.
 func (m *Minion) TellsHolding() bool {
-	return m.record.holding != nil || m.Report != nil && m.Report.Pillar.Digest != ""
+	return m.record.holdings != nil || m.Report != nil && m.Report.Pillar.Digest != ""
 }

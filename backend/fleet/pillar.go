@@ -124,10 +124,11 @@ func (b *pillarBudget) hold(m *minion, serial uint64, bytes int) {
 		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.Serial == oldest.serial }); i >= 0 {
 			owner.generations, owner.frozen = slices.Clone(owner.generations), nil
 			owner.generations[i].packed = nil
-		} else if owner.holding != nil && owner.holding.held.Serial == oldest.serial {
-			emptied := *owner.holding
+		} else if i := slices.IndexFunc(owner.holdings, func(h *holding) bool { return h != nil && h.held.Serial == oldest.serial }); i >= 0 {
+			emptied := *owner.holdings[i]
 			emptied.held.packed, emptied.compiled.packed = nil, nil
-			owner.holding, owner.frozen = &emptied, nil
+			owner.holdings, owner.frozen = slices.Clone(owner.holdings), nil
+			owner.holdings[i] = &emptied
 		}
 	}
 }

@@ -82,6 +82,8 @@ func TestAStockMinionIsBehindOnlyOnItsOwnWord(t *testing.T) {
 	expect(PillarSteady)
 	answer(`"pillar.raw"`, `{"k": "older"}`)
 	expect(PillarBehind)
+	s.event("b", "salt/job/2/ret/web", `{"id": "web", "fun": "pillar.raw", "return": {"k": "new"}}`)
+	expect(PillarBehind)
 }
 
 func TestSkewLeavesCloseTimesUnordered(t *testing.T) {
