@@ -66,7 +66,7 @@ func viewBindings() []binding {
 		{keys: []string{"r"}, section: section, help: "reveal or mask pillar values", hint: "reveal", when: in(views.Events, views.Pillar),
 			do: toggle(func(s *views.State) *bool { return &s.Reveal })},
 		{keys: []string{"+", "=", "-", "0"}, shown: "+/-", section: section, help: "zoom in or out; 0 fits all", hint: "zoom",
-			when: in(views.Timeline), do: (*model).zoom},
+			when: func(m *model) bool { return in(views.Timeline)(m) && !m.state.OnlyIncidents }, do: (*model).zoom},
 	}
 }
 

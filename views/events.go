@@ -177,11 +177,15 @@ func (t eventTable) heading() line {
 
 func (t eventTable) row(e *fleet.Entry) line {
 	row := join(ink(dim, e.Time.In(t.Zone).Format(t.layout)+" "), fitEnds(t.sourceStyle(e.Source), e.Source, t.source), blank(1))
+	note := t.class
+	if t.sizes != nil {
+		note += sizeWidth
+	}
 	switch {
 	case e.Gap:
-		return join(row, blank(2), ink(alarm, " gap ").fit(t.class), ink(bad, e.Note))
+		return join(row, blank(2), ink(alarm, " gap ").fit(note), ink(bad, e.Note))
 	case e.Note != "":
-		return join(row, blank(2), ink(good, "back").fit(t.class), ink(good, e.Note))
+		return join(row, blank(2), ink(good, "back").fit(note), ink(good, e.Note))
 	}
 	link := blank(2)
 	if e.Group() == t.group {

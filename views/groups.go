@@ -86,6 +86,7 @@ func grainOf(name string) func(*fleet.Minion) string {
 type cause struct {
 	condition fleet.Condition
 	count     int
+	inferred  bool
 	links     [3]struct {
 		column int
 		state  event.LinkState
@@ -94,9 +95,9 @@ type cause struct {
 }
 
 func causeOf(m *fleet.Minion) (c cause) {
-	c.condition = m.Condition
+	c.condition, c.inferred = m.Condition, m.Certainty() == fleet.Inferred
 	for column, cell := range m.Cells {
-		if c.count < len(c.links) && (cell.Faulty() || m.Condition == fleet.Unheard && cell.State == fleet.StateUnknown) {
+		if c.count < len(c.links) && (m.Troubles(cell)) {
 			link := &c.links[c.count]
 			link.column, link.state, link.reason = column, cell.State, cell.Reason
 			c.count++
@@ -114,10 +115,11 @@ func (s screen) causeName(c cause) string {
 		}
 		parts = append(parts, s.Masters[link.column].Name+": "+cmp.Or(clause, string(link.state)))
 	}
-	if parts == nil {
-		return c.condition.String()
+	name := c.condition.String()
+	if c.inferred {
+		name = "~" + name
 	}
-	return c.condition.String() + " · " + strings.Join(parts, "; ")
+	return strings.TrimSuffix(name+" · "+strings.Join(parts, "; "), " · ")
 }
 
 func (s screen) groupRow(g *group, width int) line {
@@ -153,7 +155,7 @@ func (s screen) groupDetail(g *group) detail {
 		ids[i] = g.minions[i].ID
 	}
 	d := detail{title: ink(strong, g.name), status: conditionTally(g.minions)}
-	if first := g.minions[0]; first.Condition != fleet.Connected {
+	if first := g.minions[0]; causeOf(first).count > 0 {
 		d.rows = slices.Concat([]line{ink(dim, "As for "+first.ID+":")}, s.diagnosisRows(first), []line{nil})
 	}
 	d.rows = append(d.rows, ink(plain, strings.Join(ids, " ")))

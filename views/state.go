@@ -59,7 +59,7 @@ type State struct {
 	Marked   map[string]bool // minions, by id
 	Target   string          // aimed at instead of minions
 	ReadOnly bool
-	Unread   int // actions that failed since the log was last opened
+	Unread   int    // actions that failed since the log was last opened
 	Playback string // where a recording stands, unless it is shown whole
 	Dialog   *Dialog
 

@@ -15,6 +15,7 @@ const (
 	StateSeen    event.LinkState = "seen"    // it was heard here, and nothing says that it has left
 	StateLeft    event.LinkState = "left"    // it seems to have moved to another master
 	StateGone    event.LinkState = "gone"    // the master no longer sees it
+	StateSilent  event.LinkState = "silent"  // it did not answer this master's ping
 )
 
 // Reasons that only the console gives.
@@ -29,6 +30,8 @@ const (
 	ReasonPresenceGuess event.Reason = "presence-guess"
 	ReasonTraffic       event.Reason = "bus-traffic"
 	ReasonMoved         event.Reason = "moved"
+	ReasonNoPong        event.Reason = "ping-unanswered"
+	ReasonMaybeStandby  event.Reason = "deaf-or-standby"
 )
 
 // Cell is how one minion stands with one master.
@@ -46,7 +49,7 @@ func (c Cell) Holds() bool { return c.State == event.LinkUp || c.State == StateS
 // Faulty reports whether the link is wanted and does not work.
 func (c Cell) Faulty() bool {
 	switch c.State {
-	case event.LinkDown, event.LinkPending, event.LinkRejected, event.LinkUntrusted, StateGone:
+	case event.LinkDown, event.LinkPending, event.LinkRejected, event.LinkUntrusted, StateGone, StateSilent:
 		return true
 	}
 	return false
@@ -58,6 +61,7 @@ func (s *Snapshot) fillCells(m *Minion) {
 		for column := range m.Cells {
 			m.Cells[column] = s.inferredCell(m.record, column)
 		}
+		s.markSilence(m)
 		return
 	}
 	for column := range m.Cells {

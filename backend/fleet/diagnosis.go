@@ -40,11 +40,16 @@ func (m *Minion) Certainty() Certainty {
 	return Inferred
 }
 
+// Troubles reports whether one of the minion's links fails, or is unknown in a way that matters.
+func (m *Minion) Troubles(cell Cell) bool {
+	return cell.Faulty() || cell.State == StateUnknown && (m.Condition != Connected || cell.Reason != ReasonNotHeard)
+}
+
 // Diagnose says what is wrong with a minion, and what to try.
 func (s *Snapshot) Diagnose(m *Minion) Diagnosis {
 	d := Diagnosis{Summary: s.summarize(m), Certainty: m.Certainty()}
 	for column, cell := range m.Cells {
-		if cell.Faulty() || cell.State == StateUnknown && (m.Condition != Connected || cell.Reason != ReasonNotHeard) {
+		if m.Troubles(cell) {
 			d.Findings = append(d.Findings, linkFinding(m, &s.Masters[column], cell))
 		}
 	}
@@ -81,6 +86,9 @@ func (s *Snapshot) summarize(m *Minion) string {
 	}
 	switch m.Condition {
 	case Deaf:
+		if m.Certainty() == Inferred {
+			return "It seems deaf: it answers no master."
+		}
 		return "It is deaf: no master can send it a job."
 	case Gone:
 		return "It is gone: no master sees it, and it did not say that it was stopping."
@@ -148,6 +156,10 @@ func advice(reason event.Reason) string {
 		return "Compare the minion's master_finger and signing key with those of $MASTER."
 	case ReasonNotHeard, ReasonSourceGap:
 		return "A quiet minion shows nothing. Ping it from $MASTER: salt $ID test.ping"
+	case ReasonNoPong:
+		return "Check that salt-minion runs there and reaches both ports of $MASTER. If it does, its connection is stale: restart it."
+	case ReasonMaybeStandby:
+		return "Nothing, if its master_type is failover. Otherwise check its way to $MASTER, and restart it."
 	case ReasonExpired, ReasonOutOfTouch:
 		return "Check that its machine is up and that salt-minion runs there."
 	}

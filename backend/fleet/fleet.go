@@ -62,6 +62,8 @@ type minion struct {
 	steps       []step
 	stays       []stay
 	generations []Generation
+	pings       []ping     // by source; never changed in place
+	answered    string     // the job that it last returned
 	holdings    []*holding // by source, as a hot stock minion holds a pillar for each; never changed in place
 	grains      grains
 	kept        int // how many steps, and stays, it may have
@@ -163,6 +165,7 @@ func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
 		report, reported = event.ParseLinkReport(e.Event)
 	}
 	if !reported && !e.ByMinion() {
+		f.notePing(from, at, e)
 		return
 	}
 	m := f.change(e.Minion())
@@ -170,6 +173,7 @@ func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
 		return
 	}
 	f.noteHolding(m, from, at, e)
+	m.noteAnswer(from, e)
 	switch {
 	case reported:
 		f.applyReport(m, from, at, report)

@@ -79,7 +79,7 @@ func (s *Snapshot) finishRow(m *minion) (retold bool) {
 	return true
 }
 
-// nextChange is when a report next expires or a silence becomes a move, or zero.
+// nextChange is when a report next expires, or a silence has lasted long enough to mean something, or zero.
 func (m *minion) nextChange(now time.Time) (next time.Time) {
 	consider := func(t time.Time) {
 		if !t.Before(now) && (next.IsZero() || t.Before(next)) {
@@ -91,6 +91,9 @@ func (m *minion) nextChange(now time.Time) (next time.Time) {
 	}
 	for i := range m.stays {
 		consider(m.stays[i].moved.Add(SilenceWindow))
+	}
+	for _, p := range m.pings {
+		consider(p.at.Add(PingPatience))
 	}
 	return next
 }

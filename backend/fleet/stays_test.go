@@ -88,3 +88,26 @@ func TestKeys(t *testing.T) {
 		t.Errorf("a minion known only by a deleted key stays: %+v", left)
 	}
 }
+
+func TestAnUnansweredPingShowsAStockMinionDeaf(t *testing.T) {
+	s := newScript(t)
+	ping := func(from, jid string) {
+		s.event(from, "salt/job/"+jid+"/new", `{"jid": "`+jid+`", "fun": "test.ping", "tgt_type": "glob", "minions": ["web"]}`)
+	}
+	s.stock("a", "hello", "web", "1")
+	ping("b", "0")
+	s.at(10).expect("ok: seen/inferred unknown/unknown") // b may be its standby
+	s.event("b", "salt/job/0/ret/web", `{"id": "web"}`)
+	ping("a", "1")
+	ping("b", "1")
+	s.event("a", "salt/job/1/ret/web", `{"id": "web"}`) // one job id is run once
+	s.at(30).expect("ok: seen/inferred seen/inferred")
+	ping("b", "2")
+	s.at(39).expect("ok: seen/inferred seen/inferred")
+	s.at(40).expect("degraded: seen/inferred silent/inferred")
+	ping("a", "3")
+	s.at(50).expect("deaf: silent/inferred silent/inferred")
+	s.observe("a", source.Gap{})
+	s.event("b", "salt/job/4/ret/web", `{"id": "web"}`)
+	s.expect("ok: unknown/unknown seen/inferred")
+}

@@ -90,6 +90,10 @@ func explainConclusion(reason event.Reason) (brief, clause string) {
 		return "presence", "by the master's presence check, which goes by address"
 	case ReasonTraffic:
 		return "", "when it was last heard on this bus"
+	case ReasonNoPong:
+		return "to a ping", "a ping went unanswered"
+	case ReasonMaybeStandby:
+		return "standby?", "a ping went unanswered, as it also would from a standby master"
 	case ReasonMoved:
 		return "moved", "it turned up on another master and is silent here"
 	}
