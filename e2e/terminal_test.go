@@ -19,7 +19,7 @@ import (
 
 // terminal is brine on a pty, in an emulator that never answers a query.
 type terminal struct {
-	t       *testing.T
+	t       testing.TB
 	pty     *os.File
 	process *exec.Cmd
 	exited  chan struct{} // and all that it wrote has been read
@@ -29,7 +29,7 @@ type terminal struct {
 	written  []byte
 }
 
-func openTerminal(t *testing.T, width, height int, env []string, args ...string) *terminal {
+func openTerminal(t testing.TB, width, height int, env []string, args ...string) *terminal {
 	t.Helper()
 	term := &terminal{t: t, emulator: vt.NewEmulator(width, height), exited: make(chan struct{})}
 	term.process = exec.Command(filepath.Join(brineBin, "brine"), args...)

@@ -135,19 +135,24 @@ func TestGoldenScreens(t *testing.T) {
 	}
 }
 
+// fits fails unless the screen is exactly this size, with no control character but those of its colours.
+func (c console) fits(size [2]int) {
+	c.Helper()
+	rows := strings.Split(regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(c.View(), ""), "\n")
+	for _, row := range rows {
+		if len(rows) != size[1] || ansi.StringWidth(row) != size[0] || strings.ContainsFunc(row, unicode.IsControl) || strings.Contains(row, "\u202e") {
+			c.Fatalf("at %v: %d rows, with %q in\n%s", size, len(rows), row, c.View())
+		}
+	}
+}
+
 func TestEveryScreenFitsAndIsSafe(t *testing.T) {
-	colours := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	for _, state := range []*fleet.Fleet{replay(t, awkwardFleet), replay(t, stock3006), fleet.New()} {
 		for _, size := range [][2]int{{1, 1}, {39, 9}, {40, 10}, {41, 13}, {59, 16}, {73, 21}, {125, 30}, {181, 11}} {
 			c := show(t, state, size[0], size[1], Action{Key: "K", Label: "kill"})
 			c.state.Palette = views.Colors256
 			for key := range strings.FieldsSeq("j j enter esc G right ? G esc 2 k r k k tab w pgdown esc d 3 r left m 4 - + + j G /東京 enter :\x1b[2J enter") {
-				rows := strings.Split(colours.ReplaceAllString(c.keys(key).View(), ""), "\n")
-				for _, row := range rows {
-					if len(rows) != size[1] || ansi.StringWidth(row) != size[0] || strings.ContainsFunc(row, unicode.IsControl) || strings.Contains(row, "\u202e") {
-						t.Fatalf("at %v after %q: %d rows, with %q", size, key, len(rows), row)
-					}
-				}
+				c.keys(key).fits(size)
 			}
 		}
 	}

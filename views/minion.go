@@ -63,7 +63,11 @@ func (s screen) jobLines(m *fleet.Minion, width int) (rows []line) {
 		rows = append(rows, join(ink(dim, "Last state run "+s.clock(run.Time)+" "), runWords(run)))
 	}
 	for _, o := range s.OutcomesOf(m.ID, latest) {
-		rows = append(rows, join(ink(dim, s.clock(o.Job.Time)+" "), outcomeBadge(o).fit(outcomeWidth), ink(plain, s.call(o.Job))).clip(width))
+		row := join(ink(dim, s.clock(o.Job.Time)+" "), outcomeBadge(o).fit(outcomeWidth), ink(plain, s.call(o.Job)))
+		for _, column := range o.Job.Columns {
+			row = join(row, blank(1), ink(masterStyle(column), s.Masters[column].Name))
+		}
+		rows = append(rows, row.clip(width))
 	}
 	return rows
 }

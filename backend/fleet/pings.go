@@ -77,3 +77,13 @@ func (s *Snapshot) markSilence(m *Minion) {
 		}
 	}
 }
+
+// silentSince is when a deaf minion let the last of its masters' pings go unanswered, or zero.
+func (m *Minion) silentSince() (since time.Time) {
+	for _, cell := range m.Cells {
+		if m.Condition == Deaf && cell.State == StateSilent {
+			since = later(since, cell.Since)
+		}
+	}
+	return since
+}

@@ -70,6 +70,9 @@ func (s *Snapshot) Story(m *Minion) Story {
 	for _, span := range s.staySpans(m.record) {
 		story.begin(span, s.Now)
 	}
+	if since := m.silentSince(); !since.IsZero() {
+		story.begin(Span{From: since, Condition: Deaf, Certainty: Inferred}, s.Now)
+	}
 	story.Moments = inOrder(m.past.moments)
 	return story
 }

@@ -91,7 +91,7 @@ func explainConclusion(reason event.Reason) (brief, clause string) {
 	case ReasonTraffic:
 		return "", "when it was last heard on this bus"
 	case ReasonNoPong:
-		return "to a ping", "a ping went unanswered"
+		return "no answer", "a ping went unanswered"
 	case ReasonMaybeStandby:
 		return "standby?", "a ping went unanswered, as it also would from a standby master"
 	case ReasonMoved:
