@@ -83,7 +83,7 @@ func TestEveryModeFitsAndIsSafe(t *testing.T) {
 func TestQuestionsOnRecordedStockMasters(t *testing.T) {
 	c := show(t, troubled(t), 160, 50)
 	c.keys("b").shows(`1 deaf`, `▸⊟ 1 ~deaf · m1: a ping went unanswered; m2: a ping`, `Try: Check that salt-minion runs`)
-	c.keys("enter").shows(`▸⊞ 1 ~deaf`, `!hot1 +~deaf`).enter("group saltversion").shows(`2 saltversion: 3008`, `1 deaf · 1 ok`)
+	c.keys("enter").shows(`▸⊞ 1 ~deaf`, `!hot1 +~deaf`).enter(":group saltversion").shows(`2 saltversion: 3008`, `1 deaf · 1 ok`)
 	c.keys("2dz").shows(`×2 +hot1`, `~ 2 reactions, inferred`, `m1 got the event more than once`).keys("J").shows(`"release": "1.4.2"`)
 	c.keys("3 c j").shows(`- hot1`, `\+ roam1`, `~ me +•••• → ••••`, `!"hot1"`).keys("r").shows(`"hot1" → "roam1"`)
 	c.keys("4i").shows(`events from m1 stopped at \S+ 1 minion turned up elsewhere within 5.1s`, `\? roam1 +heard on m2`)
@@ -97,7 +97,7 @@ func TestHistoryIsSearchedBeyondTheScrollback(t *testing.T) {
 	}
 	c := show(t, observed(source.Connected{}), 120, 30)
 	c.archives = []fleet.Archive{sources[0]}
-	c.look("2 /1.4.2 enter H").shows(`History 2 `, `all stored 1.4.2`, `probable-duplicate +hot1`).keys("H").shows(`Nothing older`)
+	c.look("2 /1.4.2 enter H").shows(`History 3 `, `all stored 1.4.2`, `probable dup +deploy/finished`).keys("H").shows(`Nothing older`)
 	c.look("/first-secret enter H").shows(`No event was found`).keys("esc").shows(`Events 0`)
 }
 
