@@ -44,7 +44,7 @@ func (c console) look(words string) console {
 }
 
 func TestGoldenModes(t *testing.T) {
-	modes := []string{"b", "b b", "G enter", "2 d z", "2 J k", "2 o", "2 H", "3 s", "3 v", "3 c j", "4 i", "4 i G enter"}
+	modes := []string{"b", "b b", "G enter", "2 d z g", "2 J g j", "2 o", "2 H", "3 s", "3 v", "3 c j", "4 i", "4 i G enter"}
 	for name, state := range map[string]*fleet.Fleet{
 		"trouble": troubled(t), "awkward": awkward(t), "unknown": observed(source.Connected{}, source.Keys{"quiet": source.KeyAccepted}),
 		"empty": observed(source.Connected{}), "down": observed(source.Gap{Down: true, Reason: "the master is not running"}),
@@ -84,7 +84,7 @@ func TestQuestionsOnRecordedStockMasters(t *testing.T) {
 	c := show(t, troubled(t), 160, 50)
 	c.keys("b").shows(`1 deaf`, `▸⊟ 1 ~deaf · m1: a ping went unanswered; m2: a ping`, `Try: Check that salt-minion runs`)
 	c.keys("enter").shows(`▸⊞ 1 ~deaf`, `!hot1 +~deaf`).enter(":group saltversion").shows(`2 saltversion: 3008`, `1 deaf · 1 ok`)
-	c.keys("2dz").shows(`×2 +hot1`, `~ 2 reactions, inferred`, `m1 got the event more than once`).keys("J").shows(`"release": "1.4.2"`)
+	c.keys("2dzk").shows(`×2 +hot1`, `~ 2 reactions, inferred`, `m1 got the event more than once`).keys("J").shows(`"release": "1.4.2"`)
 	c.keys("3 c j").shows(`- hot1`, `\+ roam1`, `~ me +•••• → ••••`, `!"hot1"`).keys("r").shows(`"hot1" → "roam1"`)
 	c.keys("4i").shows(`events from m1 stopped at \S+ 1 minion turned up elsewhere within 5.1s`, `\? roam1 +heard on m2`)
 	c.look("enter").shows(`History`, `▸.* m1 +gap`, `m2 .*salt/auth`).keys("esc").shows(`Incidents 1`)
