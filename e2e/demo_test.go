@@ -43,6 +43,7 @@ func TestDemoKeys(t *testing.T) {
 	term.press("D").shows(`master-b knew the duplicate`, `1 duplicate`)
 	term.press("P").shows(`holds the new pillar`).press("3").shows(`\+ features:new_checkout`)
 	term.press("1R").shows(`8 minions failed back to master-a`, `12/12 ok`)
+	term.press(":ping *\r").shows(`Ping 12 minions`).press("y").shows(`12 done`).press("1")
 	term.press("C").shows(`api-01 noticed the silence`)
 	term.press("lF").shows(`4 minions lost master-b`, `db-01 +degraded +● up.*✕ down`)
 	term.press("\x03").exitsWith(0)

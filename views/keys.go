@@ -8,6 +8,7 @@ import (
 
 	"brine/backend/fleet"
 	"brine/backend/source"
+	"brine/internal/event"
 )
 
 // KeysState is what the operator has chosen in the Keys view.
@@ -215,7 +216,7 @@ func (s screen) presenceOn(m *fleet.Minion, column int) line {
 		return ink(warn, "no answer to a ping at "+s.clock(call.Job.Time))
 	}
 	brief, _ := fleet.Explain(cell.Reason)
-	if cell.Holds() {
+	if cell.Holds() || cell.State == event.LinkStandby {
 		brief = ""
 	}
 	return spaced(" ", stateLabel(cell), ink(dim, brief))
@@ -232,7 +233,7 @@ func pillarOn(m *fleet.Minion, column int) line {
 
 func (s screen) disputeRows(m *fleet.Minion, columns []int) (rows []line) {
 	if s.Disputes(m)&fleet.OnFingerprint != 0 {
-		rows = append(rows, ink(bad, "Different keys. Compare with salt-call --local key.finger on the minion."))
+		rows = append(rows, ink(bad, "Different keys, so at most one is that of the machine's minion.pub."))
 	}
 	if s.Disputes(m)&fleet.OnKeyState != 0 {
 		var lacking []string

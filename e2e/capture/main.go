@@ -40,13 +40,15 @@ type step struct {
 func script() []step {
 	return []step{
 		{shows: `8 minions use master-a`},
-		{keys: "P", shows: `holds the new pillar`},
-		{keys: "K", shows: `8 minions failed over to master-b`},
+		{keys: "1", shows: `8 minions failed over to master-b`},
 		{shows: `master-a down [3-9]s`, keep: true},
-		{keys: "R", shows: `8 minions failed back to master-a`},
+		{shows: `8 minions failed back to master-a`},
+		{shows: `knew the duplicate`},
+		{shows: `holds the new pillar`},
 		{keys: "4", shows: `master-a lost`, keep: true},
-		{keys: "3", shows: `features:new_checkout`, keep: true},
-		{keys: "6:salt 'web-* or db-*' cmd.run 'echo ready'\r", shows: `Go ahead`, keep: true},
+		{keys: "3", shows: `\+ features:new_checkout`, keep: true},
+		{keys: "6:salt 'web-* or db-*' grains.item role os\r", shows: `Go ahead`, keep: true},
+		{keys: "y", shows: `6 done`, keep: true},
 	}
 }
 
