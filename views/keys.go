@@ -55,20 +55,30 @@ func (s screen) keysPage() page {
 	return p
 }
 
+// keyFields has fingerprints only for a filter with a colon, since any short word would match one.
 func (s screen) keyFields(m *fleet.Minion, columns []int) []string {
-	fields := []string{disputeWords(s.Disputes(m))}
+	fields := append(make([]string, 0, 2+len(columns)), disputeWords(s.Disputes(m)))
 	for _, column := range columns {
 		key := s.Key(m, column)
-		fields = append(fields, keyLabel(key).String(), key.Fingerprint, key.Denied)
+		if fields = append(fields, keyWord(key)); strings.Contains(s.Places[Keys].Filter, ":") {
+			fields = append(fields, key.Fingerprint, key.Denied)
+		}
 	}
 	return fields
 }
 
+func keyWord(key fleet.Key) string {
+	if !key.Known {
+		return "unknown"
+	}
+	return cmp.Or(string(key.State), "no key")
+}
+
 func (s screen) keyRank(m *fleet.Minion, columns []int) int {
-	switch {
-	case s.Disputes(m)&fleet.OnFingerprint != 0:
+	switch disputes := s.Disputes(m); {
+	case disputes&fleet.OnFingerprint != 0:
 		return 0
-	case s.Disputes(m) != 0:
+	case disputes != 0:
 		return 1
 	}
 	rank := 4
@@ -212,8 +222,8 @@ func (s screen) presenceOn(m *fleet.Minion, column int) line {
 	if s.Key(m, column).State != source.KeyAccepted && !cell.Holds() {
 		return nil
 	}
-	if call, called := s.RollCall(m, column); called && call.State == fleet.JobNoAnswer {
-		return ink(warn, "no answer to a ping at "+s.clock(call.Job.Time))
+	if ping := s.MissedPing(m, column); ping != nil {
+		return ink(warn, "no answer to a ping at "+s.clock(ping.Time))
 	}
 	brief, _ := fleet.Explain(cell.Reason)
 	if cell.Holds() || cell.State == event.LinkStandby {
@@ -239,7 +249,7 @@ func (s screen) disputeRows(m *fleet.Minion, columns []int) (rows []line) {
 		var lacking []string
 		for _, column := range columns {
 			if key := s.Key(m, column); key.Known && key.State != source.KeyAccepted {
-				lacking = append(lacking, s.Masters[column].Name+" ("+cmp.Or(string(key.State), "no key")+")")
+				lacking = append(lacking, s.Masters[column].Name+" ("+keyWord(key)+")")
 			}
 		}
 		rows = append(rows, ink(warn, "It can take no jobs from "+strings.Join(lacking, " or ")+"."))

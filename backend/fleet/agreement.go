@@ -47,38 +47,86 @@ func (s *Snapshot) Key(m *Minion, column int) Key {
 	master := &s.Masters[column]
 	key := Key{State: element(m.record.keys, column)}
 	key.Known = master.keysKnown || key.State != ""
-	for i, file := range master.fingerprints[m.ID] {
-		switch {
-		case i == 0 && key.State != "":
-			key.Fingerprint = file.Sum
-		case file.State == source.KeyDenied:
-			key.Denied = file.Sum
-		}
+	if key.State != "" {
+		held := element(m.record.prints, column)
+		key.Fingerprint, key.Denied = held.own, held.denied
 	}
 	return key
 }
 
-// RollCall is how the minion fared in the latest ping that went through this master alone, if nothing since says otherwise.
-func (s *Snapshot) RollCall(m *Minion, column int) (Outcome, bool) {
-	job := s.rollCalls[column]
-	if job == nil {
-		return Outcome{}, false
+type fingerprints struct{ own, denied string }
+
+func (f *Fleet) applyFingerprints(from int, files source.Fingerprints) {
+	for _, m := range f.byID {
+		var held fingerprints
+		for i, file := range files[m.id] {
+			if i == 0 {
+				held.own = file.Sum
+			} else if file.State == source.KeyDenied {
+				held.denied = file.Sum
+			}
+		}
+		if held != element(m.prints, from) {
+			f.change(m.id).prints = grown(slices.Clone(m.prints), from)
+			m.prints[from] = held
+		}
 	}
-	o, found := s.Outcome(job, m.ID)
-	cell := m.Cells[column]
-	return o, found && (o.Returned() || !cell.Holds() || cell.Since.Before(job.Time))
 }
 
-func (s *Snapshot) compareMasters() {
-	s.rollCalls, s.disputes = make([]*Job, len(s.Masters)), map[string]Dispute{}
+// MissedPing is the latest ping through this master alone, if the minion did not answer it and has not been up there since.
+func (s *Snapshot) MissedPing(m *Minion, column int) *Job {
+	job, cell := s.rollCalls[column], &m.Cells[column]
+	if job == nil || job.done+job.failed == job.Size() || cell.Holds() && !cell.Since.Before(job.Time) {
+		return nil
+	}
+	if i, found := job.find(m.ID); found && job.parts[i].answer == nil {
+		if state, evidence, _ := job.parts[i].judge(job, s.firstGap(job), s.Now); state == JobNoAnswer || evidence == ByDenial {
+			return job
+		}
+	}
+	return nil
+}
+
+// compared is the last comparison, which an idle console need not make again.
+type compared struct {
+	first     *Minion // of its snapshot's rows, which are shared until one changes
+	rollCalls []*Job
+	settled   bool // time alone changes none of those
+	agreement Agreement
+	disputes  map[string]Dispute
+}
+
+func (f *Fleet) compareMasters(s *Snapshot) {
+	s.rollCalls = s.latestRollCalls()
+	if len(s.Minions) == 0 {
+		return
+	}
+	if last := f.compared; last.settled && last.first == &s.Minions[0] && slices.Equal(last.rollCalls, s.rollCalls) {
+		s.Agreement, s.disputes = last.agreement, last.disputes
+		return
+	}
+	s.findDisputes()
+	settled := !slices.ContainsFunc(s.rollCalls, func(job *Job) bool {
+		return job != nil && job.done+job.failed < job.Size() && s.Now.Sub(job.Time) <= jobPatience+busyExpiry
+	})
+	f.compared = compared{&s.Minions[0], s.rollCalls, settled, s.Agreement, s.disputes}
+}
+
+func (s *Snapshot) latestRollCalls() []*Job {
+	calls := make([]*Job, len(s.Masters))
 	for _, job := range slices.Backward(s.Jobs) {
 		if job.Fun == "test.ping" && job.Published && len(job.Columns) == 1 {
 			// A ping of a few minions does not replace a recent one of many.
-			if last := s.rollCalls[job.Columns[0]]; last == nil || job.Size() >= last.Size() || job.Time.Sub(last.Time) > rollCallLife {
-				s.rollCalls[job.Columns[0]] = job
+			if last := calls[job.Columns[0]]; last == nil || job.Size() >= last.Size() || job.Time.Sub(last.Time) > rollCallLife {
+				calls[job.Columns[0]] = job
 			}
 		}
 	}
+	return calls
+}
+
+func (s *Snapshot) findDisputes() {
+	s.disputes = map[string]Dispute{}
 	a := &s.Agreement
 	for i := range s.Minions {
 		m := &s.Minions[i]
@@ -157,10 +205,9 @@ func (s *Snapshot) comparePresence(m *Minion) (c comparison) {
 		if _, sourceDown := s.Masters[column].Down(); sourceDown || element(m.record.keys, column) != source.KeyAccepted {
 			continue
 		}
-		call, called := s.RollCall(m, column)
 		switch {
 		case cell.State == event.LinkStandby || cell.State == StateLeft:
-		case cell.Faulty() || called && (call.State == JobNoAnswer || call.State == JobNeverReceived && call.Evidence == ByDenial):
+		case cell.Faulty() || s.MissedPing(m, column) != nil:
 			down = true
 		case cell.Holds():
 			up = true

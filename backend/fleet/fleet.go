@@ -48,6 +48,7 @@ type Fleet struct {
 	classifier *Classifier
 	events     eventLog
 	jobs       jobLog
+	compared   compared
 	pillars    pillarBudget
 	latest     time.Time
 	grains     grainPool
@@ -68,9 +69,10 @@ type minion struct {
 	grains      grains
 	kept        int // how many steps, and stays, it may have
 	lastRun     *StateRun
-	frozen      *minion   // a copy for snapshots, dropped at each change
-	row         Minion    // as in the last snapshot
-	rowExpires  time.Time // when time alone changes that; zero for never
+	prints      []fingerprints // by source; replaced, never changed
+	frozen      *minion        // a copy for snapshots, dropped at each change
+	row         Minion         // as in the last snapshot
+	rowExpires  time.Time      // when time alone changes that; zero for never
 }
 
 // New returns a fleet of which nothing is known.
@@ -105,7 +107,7 @@ func (f *Fleet) Apply(o source.Observation) {
 	case source.Skew:
 		master.Skew = fact
 	case source.Fingerprints:
-		master.fingerprints = fact
+		f.applyFingerprints(index, fact)
 	case source.Pillar:
 		f.applyPillar(index, fact)
 	case source.Event:

@@ -19,11 +19,10 @@ type Master struct {
 	Gaps    []Gap     // oldest first
 	Skew    source.Skew
 
-	connected    bool
-	lastEvent    time.Time
-	keysKnown    bool
-	fingerprints source.Fingerprints
-	native       bool // it is a brine master, which reports its reactions
+	connected bool
+	lastEvent time.Time
+	keysKnown bool
+	native    bool // it is a brine master, which reports its reactions
 }
 
 // Gap is a time in which a source may have missed events.

@@ -76,7 +76,7 @@ func (f *Fleet) Snapshot(now time.Time) *Snapshot {
 		f.unsorted, f.rows.minions = false, nil
 	}
 	f.fillRows(s)
-	s.compareMasters()
+	f.compareMasters(s)
 	s.moments = sync.OnceValue(s.gatherMoments)
 	return s
 }
