@@ -200,7 +200,7 @@ func TestReadOnlyRemovesEveryAction(t *testing.T) {
 	d.model = newModel(Options{First: d.snapshot, Zone: time.UTC, Masters: d.masters, ReadOnly: true})
 	d.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
 	for _, a := range append(actions(), action{name: "salt"}) {
-		d.enter(":"+a.name+" web01 test.ping").shows(`This console is read-only`)
+		d.enter(":" + a.name + " web01 test.ping").shows(`This console is read-only`)
 	}
 	d.keys("6 ap 3 A 5 n y").settle().keys("?").shows(` read-only `, `!:ping`, `!menu of actions`, `:export`)
 	d.did("", "")

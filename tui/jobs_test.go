@@ -103,7 +103,7 @@ func TestARecordingIsRewoundSteppedAndSpedUp(t *testing.T) {
 	}()
 	defer func() {
 		stop()
-		for range snapshots { //nolint:revive // until the player has ended
+		for range snapshots { // until the player has ended
 		}
 	}()
 	until := func(pattern string) {

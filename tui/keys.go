@@ -51,7 +51,7 @@ func viewBindings() []binding {
 			when: func(m *model) bool { return in(views.Connections)(m) && m.state.ChoosesMaster(m.snapshot) }, do: (*model).chooseMaster},
 		{keys: []string{"e", "p", "t"}, shown: "e/p/t", section: section, help: "its events, pillar, timeline", hint: "events, pillar, timeline",
 			when: func(m *model) bool {
-				return m.state.View != views.Events && !(m.state.View == views.Jobs && m.inJobList())
+				return m.state.View != views.Events && (m.state.View != views.Jobs || !m.inJobList())
 			}, do: (*model).openMinion},
 		{keys: []string{"s"}, section: section, help: "pause, or follow again", hint: "pause", when: events, do: (*model).togglePause},
 		{keys: []string{"d"}, section: section, help: "only duplicates, with firsts", hint: "duplicates", when: events,

@@ -96,9 +96,10 @@ func KeysDialog(order act.KeyOrder, plan act.KeyPlan) Dialog {
 		if key.Contested {
 			contested = append(contested, key.Minion)
 		}
-		if key.State == source.KeyRejected {
+		switch key.State {
+		case source.KeyRejected:
 			rejected = append(rejected, key.Minion)
-		} else if key.State == source.KeyAccepted {
+		case source.KeyAccepted:
 			accepted = append(accepted, key.Minion)
 		}
 	}

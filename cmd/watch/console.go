@@ -68,7 +68,7 @@ func consoleOn(command *cobra.Command, args []string, dir string, extras Extras)
 	if err != nil {
 		return err
 	}
-	return ConsoleWith(command.Context(), specs, extras)
+	return Console(command.Context(), specs, extras)
 }
 
 func readOnlyFlag(command *cobra.Command, extras *Extras) {
@@ -82,12 +82,6 @@ func OnTerminal() bool {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// Console shows the console on the sources, each [NAME=]WHERE, until the
-// operator quits or ctx ends. Nothing else may write to the terminal meanwhile.
-func Console(ctx context.Context, specs []string) error {
-	return ConsoleWith(ctx, specs, Extras{})
-}
-
 // Extras are the console's options, and what the demo adds to it.
 type Extras struct {
 	ReadOnly bool
@@ -97,8 +91,9 @@ type Extras struct {
 	Ready    <-chan struct{}       // if set, the sources are not read until it closes
 }
 
-// ConsoleWith is Console with extras.
-func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
+// Console shows the console on the sources, each [NAME=]WHERE, until the
+// operator quits or ctx ends. Nothing else may write to the terminal meanwhile.
+func Console(ctx context.Context, specs []string, extras Extras) error {
 	sources, err := source.Open(specs)
 	if err != nil {
 		if len(specs) == 1 && specs[0] == cli.DefaultConfigDir {
