@@ -59,7 +59,7 @@ func Run(ctx context.Context, options Options) error {
 	m := newModel(options)
 	defer m.errands.finish()
 	program := tea.NewProgram(m, tea.WithInput(options.In), tea.WithOutput(options.Out),
-		tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(30))
+		tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(20))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -232,6 +232,10 @@ func (m *model) draw() {
 	}
 	if m.frame = views.Render(m.snapshot, &m.state); m.dialog != nil {
 		m.dialog.Scroll = m.frame.DialogScroll
+	}
+	if hints := m.hints(); m.dialog == nil && !slices.Equal(hints, m.state.Hints) {
+		m.state.Hints = hints // some depend on the row that turned out to be selected
+		m.frame = views.Render(m.snapshot, &m.state)
 	}
 	*m.place(), m.state.HelpScroll = m.frame.Place, m.frame.HelpScroll
 }

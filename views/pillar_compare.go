@@ -35,15 +35,22 @@ func (s screen) heldAgainstShould(m *fleet.Minion, width int) []line {
 	_, kept := h.Held.Data()
 	switch {
 	case h.Held.Digest == "":
-		return []line{nil, ink(dim, "Only the minion knows. Press A to ask it, which puts its pillar on the bus.")}
+		return []line{nil, ink(dim, "Only the minion knows."+s.howToAsk())}
 	case h.Should.Digest == "":
 		return []line{nil, ink(dim, "? What it should hold is not known: no source shows what its master compiled.")}
 	case !h.Behind():
 		return []line{nil, ink(good, "● It holds what its master last compiled."), s.generation(h.Should)}
 	case !kept:
-		return []line{nil, join(ink(warn, "It should hold "), s.generation(h.Should)), ink(dim, "? What it holds is known only by its digest. Press A to ask it.")}
+		return []line{nil, join(ink(warn, "It should hold "), s.generation(h.Should)), ink(dim, "? What it holds is known only by its digest."+s.howToAsk())}
 	}
 	return s.compared(ink(plain, "holds  "+shortDigest(h.Held.Digest)), join(ink(plain, "should "), s.generation(h.Should)), h.Held, h.Should, width)
+}
+
+func (s screen) howToAsk() string {
+	if s.ReadOnly || s.replaying() {
+		return ""
+	}
+	return " Press A to ask."
 }
 
 // troublePage lists who is stale or failing to render, across the fleet.
@@ -60,7 +67,7 @@ func (s screen) troublePage(minions []*fleet.Minion) page {
 	}
 	var caveat line
 	if unasked > 0 {
-		caveat = ink(dim, "? Held pillar is unknown for "+count(unasked, "minion")+". Press A to ask.")
+		caveat = ink(dim, "? Held pillar is unknown for "+count(unasked, "minion")+"."+s.howToAsk())
 	}
 	return page{
 		name: "Stale or failing", total: total, rows: len(minions), maxShare: 50,

@@ -94,9 +94,19 @@ func (s screen) health() line {
 	}
 	counts := s.counts()
 	if all.width()+counts.width() > s.Width {
-		all = join(blank(1), troubled, well)
+		all, counts = join(blank(1), troubled, well), terse(counts)
 	}
 	return between(all, counts.clip(max(s.Width/2, s.Width-all.width()-1)), s.Width)
+}
+
+// terse shortens the counts, so that a narrow screen loses their words before it loses one of them.
+func terse(counts line) line {
+	shorter := strings.NewReplacer(" · ", "  ", " problems", "", " problem", "", " errors", "", " error", "",
+		"duplicates", "dup", "duplicate", "dup", "disagreements", "disagree", "disagreement", "disagree", " keys ", " ", " key ", " ")
+	for i := range counts {
+		counts[i].text = shorter.Replace(counts[i].text)
+	}
+	return counts
 }
 
 func (s screen) sourceStatus(column int) line {

@@ -170,6 +170,9 @@ func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
 		f.notePing(from, at, e)
 		return
 	}
+	if m := f.minions[e.Minion()]; m != nil && m.run != nil && !reported && !e.IsStart() && !e.Data.Has("fun") {
+		return // it adds nothing to the minion's own reports, so its row can be kept
+	}
 	m := f.change(e.Minion())
 	if m == nil {
 		return

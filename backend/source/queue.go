@@ -13,6 +13,7 @@ import (
 
 const (
 	maxQueueBytes = 32 << 20
+	maxBatch      = 2048
 	// patience is how long a bus goes unread for a consumer that is behind.
 	patience = time.Second
 )
@@ -120,6 +121,28 @@ func (q *queue) drain() []Observation {
 	}
 	clear(q.missed)
 	close(q.emptied)
-	q.items, q.weight, q.emptied = nil, 0, make(chan struct{})
-	return items
+	q.emptied = make(chan struct{})
+	if len(items) <= maxBatch {
+		q.items, q.weight = nil, 0
+		return items
+	}
+	// What the consumer holds is outside the bound, so it gets only a little at a time.
+	batch := slices.Clone(items[:maxBatch])
+	clear(items[:maxBatch])
+	q.items = items[maxBatch:]
+	for _, o := range batch {
+		switch fact := o.Fact.(type) {
+		case Event:
+			q.weight -= fact.Weight
+		case Pillar:
+			q.weight -= weigh(fact.Data)
+		case Grains:
+			q.weight -= weigh(fact.Data)
+		}
+	}
+	select {
+	case q.filled <- struct{}{}:
+	default:
+	}
+	return batch
 }

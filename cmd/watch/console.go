@@ -136,6 +136,7 @@ func Console(ctx context.Context, specs []string, extras Extras) error {
 			default:
 			}
 			latest <- snapshot
+			holdMemory()
 			if extras.Observe != nil {
 				extras.Observe(snapshot)
 			}
