@@ -74,7 +74,7 @@ func showConsole(ctx context.Context, s *stage) error {
 	}
 	group.Go(func() error {
 		defer quit()
-		return watch.Console(ctx, s.sources(), watch.Extras{Actions: d.actions(), Cues: cues, Observe: d.observe, Ready: s.mastersUp})
+		return watch.ConsoleWith(ctx, s.sources(), watch.Extras{Actions: d.actions(), Cues: cues, Observe: d.observe, Ready: s.mastersUp})
 	})
 	group.Go(func() error {
 		if err := d.direct(ctx); ctx.Err() == nil {

@@ -68,7 +68,7 @@ func consoleOn(command *cobra.Command, args []string, dir string, extras Extras)
 	if err != nil {
 		return err
 	}
-	return Console(command.Context(), specs, extras)
+	return ConsoleWith(command.Context(), specs, extras)
 }
 
 func readOnlyFlag(command *cobra.Command, extras *Extras) {
@@ -93,7 +93,12 @@ type Extras struct {
 
 // Console shows the console on the sources, each [NAME=]WHERE, until the
 // operator quits or ctx ends. Nothing else may write to the terminal meanwhile.
-func Console(ctx context.Context, specs []string, extras Extras) error {
+func Console(ctx context.Context, specs []string) error {
+	return ConsoleWith(ctx, specs, Extras{})
+}
+
+// ConsoleWith is Console with extras.
+func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 	sources, err := source.Open(specs)
 	if err != nil {
 		if len(specs) == 1 && specs[0] == cli.DefaultConfigDir {
