@@ -251,10 +251,10 @@ func TestAnExportHoldsNoSecretEvenWhileRevealed(t *testing.T) {
 	var name, saved string
 	c.save = func(path, text string) (string, error) { name, saved = path, text; return path, nil }
 	data := value.NewDict().SetStr("id", "web-01").SetStr("cmd", "_minion_event").SetStr("data", "hunter2")
-	last := c.snapshot.Incidents()[len(c.snapshot.Incidents())-1]
+	last := c.chosenIncident()
 	c.observe("master-a", last.Start.Sub(noon), source.NewEvent(event.Event{Tag: "a|<b>", Data: data}))
 	c.keys("2r").enter(":export").settle().shows(`Saved`)
-	if !regexp.MustCompile(`(?s)^# .*## Minions.*\| web-0\d \|.*## Events.*\| a\\\|\\<b\\> \|`).MatchString(saved) || strings.Contains(saved, "hunter2") || !strings.HasSuffix(name, ".md") {
+	if !regexp.MustCompile(`(?s)^# master-a lost.*## Minions.*\| web-0\d \|.*## Events.*\| a\\\|\\<b\\> \|`).MatchString(saved) || strings.Contains(saved, "hunter2") || !strings.HasSuffix(name, ".md") {
 		t.Errorf("%s is:\n%s", name, saved)
 	}
 }

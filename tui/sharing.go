@@ -78,16 +78,25 @@ func (m *model) export(path string) {
 }
 
 // chosenIncident is the selected one, or else the selected minion's latest, or else the fleet's.
-func (m *model) chosenIncident() (latest *fleet.Incident) {
+// A failback is only the end of a story, so it comes last.
+func (m *model) chosenIncident() (best *fleet.Incident) {
 	if m.frame.Incident != nil {
 		return m.frame.Incident
 	}
-	incidents := m.snapshot.Incidents()
-	for i := len(incidents) - 1; i >= 0; i-- {
-		latest = cmp.Or(latest, &incidents[i])
-		if m.frame.Minion == nil || slices.ContainsFunc(incidents[i].Affected, func(a *fleet.Affected) bool { return a.Minion == m.frame.Minion.ID }) {
-			return &incidents[i]
+	score := func(incident *fleet.Incident) (points int) {
+		if minion := m.frame.Minion; minion != nil && slices.ContainsFunc(incident.Affected, func(a *fleet.Affected) bool { return a.Minion == minion.ID }) {
+			points += 2
+		}
+		if incident.Kind != fleet.Failback {
+			points++
+		}
+		return points
+	}
+	incidents, most := m.snapshot.Incidents(), 0
+	for i := range incidents {
+		if points := score(&incidents[i]); points >= most {
+			best, most = &incidents[i], points
 		}
 	}
-	return latest
+	return best
 }

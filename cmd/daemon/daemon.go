@@ -17,7 +17,7 @@ import (
 )
 
 // Console draws the console on config folders until the user quits or ctx ends.
-type Console func(ctx context.Context, sources []string) error
+type Console func(ctx context.Context, sources []string, readOnly bool) error
 
 type flags struct {
 	dir       string
@@ -56,7 +56,7 @@ func roleCommand(only role, short string) *cobra.Command {
 
 func daemonCommand(console Console) *cobra.Command {
 	var f flags
-	var withConsole bool
+	var withConsole, readOnly bool
 	var watched []string
 	command := &cobra.Command{
 		Use: "daemon", Short: "Run every role that has a config file in the folder, in one process", Args: cli.NoArgs,
@@ -76,14 +76,17 @@ func daemonCommand(console Console) *cobra.Command {
 			switch {
 			case len(roles) == 0:
 				return fmt.Errorf("%s has neither a master nor a minion file, nor any in master.d or minion.d", f.dir)
+			case readOnly && !withConsole:
+				return cli.Usagef("--read-only is about the console, and needs --console")
 			case !withConsole:
 				return run(command.Context(), roles, f, command.ErrOrStderr(), untilStopped)
 			}
-			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, shown) })
+			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, shown, readOnly) })
 		},
 	}
 	f.addTo(command)
 	command.Flags().BoolVar(&withConsole, "console", false, "put the console on top; logs then go to the log file alone")
+	command.Flags().BoolVar(&readOnly, "read-only", false, "remove every action on the fleet from that console")
 	command.Flags().StringArrayVar(&watched, "watch", nil, "keep the history of this `SOURCE`, such as a stock master; roles then run only with -c (repeatable)")
 	return command
 }

@@ -93,8 +93,8 @@ type Extras struct {
 
 // Console shows the console on the sources, each [NAME=]WHERE, until the
 // operator quits or ctx ends. Nothing else may write to the terminal meanwhile.
-func Console(ctx context.Context, specs []string) error {
-	return ConsoleWith(ctx, specs, Extras{})
+func Console(ctx context.Context, specs []string, readOnly bool) error {
+	return ConsoleWith(ctx, specs, Extras{ReadOnly: readOnly})
 }
 
 // ConsoleWith is Console with extras.
