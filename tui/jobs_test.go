@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -47,14 +46,7 @@ func TestGoldenJobsAndKeys(t *testing.T) {
 				got += regexp.MustCompile(`(?m) +$`).ReplaceAllString(showActing(t, state, size[0], size[1]).keys(keys).settle().View(), "") + "\n\n"
 			}
 			path := fmt.Sprintf("testdata/screens/%s-%dx%d.txt", strings.TrimSuffix(filepath.Base(name), ".jsonl"), size[0], size[1])
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if want, _ := os.ReadFile(path); got != string(want) {
-				t.Errorf("%s differs; if the change is meant, run with -update:\n%s", path, got)
-			}
+			compareGolden(t, path, got)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -56,14 +55,7 @@ func TestGoldenModes(t *testing.T) {
 				got += "keys: " + keys + "\n" + regexp.MustCompile(`(?m)^(│ +│)+\n`).ReplaceAllString(screen, "") + "\n\n"
 			}
 			path := filepath.Join("testdata", "screens", fmt.Sprintf("modes-%s-%dx%d.txt", name, size[0], size[1]))
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if want, _ := os.ReadFile(path); got != string(want) {
-				t.Errorf("%s differs; if the change is meant, run with -update:\n%s", path, got)
-			}
+			compareGolden(t, path, got)
 		}
 	}
 }

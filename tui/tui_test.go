@@ -109,6 +109,18 @@ func observed(facts ...source.Fact) *fleet.Fleet {
 	return state
 }
 
+func compareGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, _ := os.ReadFile(path); got != string(want) {
+		t.Errorf("%s differs; if the change is meant, run with -update:\n%s", path, got)
+	}
+}
+
 func TestGoldenScreens(t *testing.T) {
 	for name, state := range map[string]*fleet.Fleet{
 		"brine": replay(t, brineFleet), "stock": replay(t, stock3008), "awkward": replay(t, awkwardFleet),
@@ -123,14 +135,7 @@ func TestGoldenScreens(t *testing.T) {
 				got += regexp.MustCompile(`(?m) +$`).ReplaceAllString(show(t, state, size[0], size[1]).keys(keys).View(), "") + "\n\n"
 			}
 			path := filepath.Join("testdata", "screens", fmt.Sprintf("%s-%dx%d.txt", name, size[0], size[1]))
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if want, _ := os.ReadFile(path); got != string(want) {
-				t.Errorf("%s differs; if the change is meant, run with -update:\n%s", path, got)
-			}
+			compareGolden(t, path, got)
 		}
 	}
 }
