@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -92,4 +93,18 @@ func TestAWatchKeepsHistoryAndMarksWhereItWasAway(t *testing.T) {
 	f.answers(tail+"2", 0, `^.*app/first.*\n.*"gap":true,"reason":"brine daemon --watch was not running".*\n.*app/second.*\n`)
 	testfleet.Must(t, second.process.Process.Signal(os.Interrupt))
 	second.exitsWith(0)
+}
+
+func TestPillarDiffComparesMastersAndWhatAMinionHolds(t *testing.T) {
+	f := newFleet(t)
+	const (
+		at     = `{"time": "2026-01-02T03:04:05Z", "source": `
+		pillar = at + `%q, "pillar": {"minion": "web1", "compiled": "2026-01-02T03:04:0%[2]dZ", "digest": "d%[2]d", "data": {"v": %[2]d}}}` + "\n"
+		report = at + `"a", "tag": "brine/link/web1", "data": {"id": "web1", "data": {"version": 1, "epoch": "e", "ttl": 60, "via": "a",
+			"time": "2026-01-02T03:04:05Z", "links": [{"master": "a", "state": "up"}], "pillar": {"digest": "d1", "master": "a"}}}}`
+	)
+	f.write("recording", fmt.Sprintf(pillar, "a", 1)+fmt.Sprintf(pillar, "a", 2)+fmt.Sprintf(pillar, "a", 3)+fmt.Sprintf(pillar, "b", 4)+
+		strings.ReplaceAll(report, "\n", ""))
+	f.answers("pillar diff web1 --source DIR/recording --reveal", 1, "^web1: pillar behind",
+		`What it holds.*\n  ~ v +1 -> 3\n\nBetween masters: a .* -> b .*\n  ~ v +3 -> 4\n\nThe last change.*\n  ~ v +2 -> 3\n$`)
 }

@@ -128,3 +128,18 @@ func TestAPIPublishesAndExplainsARefusal(t *testing.T) {
 		t.Errorf("got %+v", gap)
 	}
 }
+
+func TestASourceThatIsSlowToAnswerHoldsUpNoOther(t *testing.T) {
+	s, local := newAPISite(t, 3600), newSite(t).listen()
+	sources, err := Open([]string{s.url, local.dir})
+	check(t, err)
+	slow, _ := sources[0].master.actor.(*api)
+	slow.mu.Lock() // as if its login were under way
+	r := &reader{T: t, feed: Start(t.Context(), sources, Options{Patience: time.Millisecond, Now: time.Now})}
+	t.Cleanup(r.feed.Close)
+	local.fire("near", "{}")
+	r.expect("Description", "Description", "Connected", "near")
+	slow.mu.Unlock()
+	sendTags(<-s.streams, "far")
+	r.expect("Skew", "Connected", "far")
+}
