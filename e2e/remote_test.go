@@ -47,6 +47,9 @@ func (f *fleet) sshd(address string) {
 	if _, err := os.Stat(program); err != nil {
 		f.t.Skip("this test needs " + program)
 	}
+	if account := execute(f.t, "getent", "passwd", client.UserName()); !strings.HasSuffix(account.stdout, "sh\n") {
+		f.t.Skip("this test needs a user with a login shell")
+	}
 	for _, key := range []string{"host", "user"} {
 		execute(f.t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(f.dir, key))
 	}
