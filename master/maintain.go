@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
-	"brine/master/keys"
 	"brine/master/store"
 )
 

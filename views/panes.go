@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -9,6 +11,7 @@ import (
 type page struct {
 	name      string
 	total     int // rows before the filter
+	matching  int // after it, where that is not the number of rows
 	status    line
 	legend    func(drawn []line) line // may be nil
 	empty     []line
@@ -28,6 +31,14 @@ type detail struct {
 	title, status line
 	rows          []line
 	indent        int // of wrapped rows
+}
+
+func (d detail) text() string {
+	var text strings.Builder
+	for _, row := range append([]line{d.title}, d.rows...) {
+		text.WriteString(strings.TrimRight(row.String(), " ") + "\n")
+	}
+	return text.String()
 }
 
 // A longer detail is cut, and says so.
@@ -83,7 +94,7 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 	place := &frame.Place
 	pane.title, pane.status = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d", p.total))), p.status
 	if place.Filter != "" {
-		pane.title = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d of %d ", p.rows, p.total)), ink(warn, "/"+place.Filter))
+		pane.title = join(ink(pane.titleStyle(), p.name), ink(dim, fmt.Sprintf(" %d of %d ", cmp.Or(p.matching, p.rows), p.total)), ink(warn, "/"+place.Filter))
 	}
 	width := pane.width - 4
 	if p.rows == 0 {
@@ -101,7 +112,9 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 	heading, row := p.draw(width, place.Index)
 	pane.rows = []line{heading}
 	for i := place.Top; i < min(p.rows, place.Top+frame.Page); i++ {
-		pane.rows = append(pane.rows, row(i))
+		if pane.rows = append(pane.rows, row(i)); len(s.Marked) > 0 && s.Marked[p.key(i)] {
+			pane.marked = append(pane.marked, len(pane.rows)-1)
+		}
 	}
 	if p.legend != nil {
 		pane.legend = p.legend(pane.rows)
@@ -116,16 +129,17 @@ func (s screen) drawList(p page, pane box, frame *Frame) []line {
 func (s screen) drawDetail(p page, pane box, frame *Frame) []line {
 	width := pane.width - 4
 	d := p.detail(frame.Place.Index, width, frame)
-	pane.title, pane.status = d.title, d.status
+	pane.title, pane.status, frame.DetailText = d.title, d.status, d.text
 	var rows []line
 	for i, row := range d.rows {
 		if len(rows) >= maxDetailRows {
 			rows = append(rows, ink(warn, fmt.Sprintf("… and %s not shown", count(len(d.rows)-i, "more line"))))
 			break
 		}
-		if text := row.String(); s.NoWrap {
+		if s.NoWrap || row.width() <= width {
 			rows = append(rows, row)
 		} else {
+			text := row.String()
 			rows = append(rows, row.wrap(width, max(d.indent, 2+len(text)-len(strings.TrimLeft(text, " "))))...)
 		}
 	}
@@ -141,6 +155,7 @@ type box struct {
 	legend        line // in the bottom border, with position
 	position      string
 	rows          []line
+	marked        []int
 	selected      int // 0 for none, as that is the heading
 }
 
@@ -176,6 +191,10 @@ func (b *box) draw() []line {
 		inner := join(blank(1), row.fit(b.width-4), blank(1))
 		if y == b.selected && y > 0 {
 			inner = join(ink(plain, "▸"), inner[1:]).restyled(highlight)
+		}
+		if slices.Contains(b.marked, y) {
+			_, rest := inner.split(1)
+			inner = join(ink(caution, "+"), rest)
 		}
 		rows = append(rows, join(ink(edge, "│"), inner, ink(edge, "│")))
 	}

@@ -6,70 +6,18 @@ import (
 	"strings"
 
 	"brine/backend/fleet"
-	"brine/internal/event"
 )
 
-// pillarStatus sums up a minion's pillar, the most pressing first.
-type pillarStatus int
-
-const (
-	pillarFailing pillarStatus = iota
-	pillarStale
-	pillarBehind
-	pillarDiffers
-	pillarChanged
-	pillarSteady
-	pillarUnknown
-)
-
-func (p pillarStatus) label() line {
-	return ink([...]style{bad, bad, warn, warn, accent, dim, dim}[p],
-		[...]string{"✕ error", "✕ stale", "! behind", "≠ differs", "changed", "steady", "? unknown"}[p])
-}
-
-func (s screen) pillarStatus(m *fleet.Minion) pillarStatus {
-	if m.Report != nil && m.Report.Pillar.Stale {
-		return pillarStale
-	}
-	if len(m.Generations) == 0 {
-		return pillarUnknown
-	}
-	newest := m.Generations[len(m.Generations)-1]
-	if len(newest.Errors) > 0 {
-		return pillarFailing
-	}
-	if served, known := servedTo(m); known && served.Digest != m.Report.Pillar.Digest {
-		return pillarBehind
-	}
-	for column, cell := range m.Cells {
-		// A master that the minion does not use has only an old copy, which is no disagreement.
-		inUse := cell.Holds() || cell.State == fleet.StateUnknown && (cell.Link == nil || cell.Link.State == event.LinkUp)
-		if other, ok := m.Latest(column, newest.Env); ok && inUse && other.Digest != newest.Digest && other.Masked == newest.Masked {
-			return pillarDiffers
-		}
-	}
-	if slices.ContainsFunc(m.Generations, func(g fleet.Generation) bool { return g.Env == newest.Env && g.Digest != newest.Digest }) {
-		return pillarChanged
-	}
-	return pillarSteady
-}
-
-// servedTo is the newest generation from the master whose pillar the minion says that it holds.
-func servedTo(m *fleet.Minion) (fleet.Generation, bool) {
-	if m.Report == nil || m.Report.Pillar.Digest == "" {
-		return fleet.Generation{}, false
-	}
-	column, env := m.Column(m.Report.Pillar.Master), ""
-	if held := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Digest == m.Report.Pillar.Digest }); held >= 0 {
-		env = m.Generations[held].Env
-	}
-	g, found := m.Latest(column, env)
-	return g, found && !g.Masked
+func pillarLabel(p fleet.PillarState) line {
+	return ink([...]style{bad, bad, warn, warn, accent, dim, dim}[p], [...]string{"✕ ", "✕ ", "! ", "≠ ", "", "", "? "}[p]+p.String())
 }
 
 func (s screen) pillarPage() page {
-	minions := s.minions(func(m *fleet.Minion) []string { return []string{s.pillarStatus(m).label().String()} })
-	minions = byRank(minions, func(m *fleet.Minion) int { return int(s.pillarStatus(m)) })
+	minions := s.minions(func(m *fleet.Minion) []string { return []string{pillarLabel(m.Pillar).String()} })
+	minions = byRank(minions, func(m *fleet.Minion) int { return int(m.Pillar) })
+	if s.PillarMode.Troubled {
+		return s.troublePage(minions)
+	}
 	const statusWidth, ageWidth = 10, 10
 	id := s.idWidth(max(12, s.Width/6)) + 1
 	p := page{
@@ -84,7 +32,7 @@ func (s screen) pillarPage() page {
 			}
 			return heading, func(row int) line {
 				m := minions[row]
-				text := join(fitEnds(plain, m.ID, id-1), blank(1), s.pillarStatus(m).label().fit(statusWidth-1))
+				text := join(fitEnds(plain, m.ID, id-1), blank(1), pillarLabel(m.Pillar).fit(statusWidth-1))
 				if n := len(m.Generations); dated && n > 0 {
 					text = join(text, ink(dim, "  "+age(s.Now.Sub(m.Generations[n-1].Time))+" ago"))
 				}
@@ -117,16 +65,28 @@ func (s screen) pillarDetail(m *fleet.Minion, width int) detail {
 	if s.Reveal {
 		d.status = ink(bad, "values revealed")
 	}
+	if s.PillarMode.Holding || s.PillarMode.Troubled && m.Pillar == fleet.PillarBehind {
+		d.rows = append(d.rows, s.heldAgainstShould(m, width)...)
+		return d
+	}
 	if len(m.Generations) == 0 {
 		d.rows = append(d.rows, s.noPillar()...)
 		return d
 	}
 	chosen := ChosenGeneration(m, s.Generation)
-	if s.AcrossMasters {
+	switch {
+	case s.PillarMode.Against != "":
+		d.rows = append(d.rows, s.betweenMinions(m, width)...)
+	case s.AcrossMasters || s.PillarMode.Troubled && m.Pillar == fleet.PillarDiffers:
 		d.rows = append(d.rows, s.acrossMasters(m, m.Generations[chosen], width)...)
-		return d
+	default:
+		d.rows = append(d.rows, s.overTime(m, chosen, width)...)
 	}
-	d.rows = append(d.rows, nil)
+	return d
+}
+
+func (s screen) overTime(m *fleet.Minion, chosen, width int) []line {
+	rows := []line{nil}
 	before, found := m.Before(chosen)
 	shown := max(3, s.Height/6)
 	top := min(len(m.Generations)-1, max(chosen+shown/2, shown-1))
@@ -137,24 +97,29 @@ func (s screen) pillarDetail(m *fleet.Minion, width int) detail {
 		} else if found && m.Generations[i].Serial == before.Serial {
 			mark = ink(accent, "old ")
 		}
-		d.rows = append(d.rows, join(mark, s.generation(m.Generations[i])).clip(width))
+		rows = append(rows, join(mark, s.generation(m.Generations[i])).clip(width))
 	}
 	if hidden := len(m.Generations) - shown; hidden > 0 {
 		if at := slices.IndexFunc(m.Generations, func(g fleet.Generation) bool { return g.Serial == before.Serial }); found && at <= top-shown {
-			d.rows = append(d.rows, join(ink(accent, "old "), s.generation(before)).clip(width))
+			rows = append(rows, join(ink(accent, "old "), s.generation(before)).clip(width))
 		}
-		d.rows = append(d.rows, ink(dim, fmt.Sprintf("    generation %d of %d", chosen+1, len(m.Generations))))
+		rows = append(rows, ink(dim, fmt.Sprintf("    generation %d of %d", chosen+1, len(m.Generations))))
 	}
 	if !found {
 		before = m.Generations[chosen]
 	}
-	d.rows = append(append(d.rows, nil), s.diff(before, m.Generations[chosen], width)...)
-	return d
+	after := m.Generations[chosen]
+	if !s.Ordered(s.Masters[before.Column].Name, before.Time, s.Masters[after.Column].Name, after.Time) {
+		rows = append(rows, ink(warn, "? Their masters' clocks cannot say which of the two is older."))
+	}
+	return append(append(rows, nil), s.diff(before, after, width)...)
 }
 
-// held says what the minion has in memory, which only a brine minion reports.
+// held says what the minion has in memory, which a brine minion reports and a stock one must be asked.
 func (s screen) held(m *fleet.Minion) []line {
-	if m.Report == nil {
+	if h := m.Holding(); m.Report == nil && h.Asked {
+		return []line{join(ink(dim, "Held "), ink(plain, shortDigest(h.Held.Digest)), ink(dim, " when asked at "+s.clock(h.Held.Time)))}
+	} else if m.Report == nil {
 		return []line{ink(dim, "? The minion does not report what it holds.")}
 	}
 	status := m.Report.Pillar
@@ -216,8 +181,7 @@ func (s screen) acrossMasters(m *fleet.Minion, chosen fleet.Generation, width in
 		if ok && first == nil {
 			first = &g
 		} else if ok {
-			rows = append(rows, nil, join(ink(bad, "- "), s.generation(*first)).clip(width), join(ink(good, "+ "), s.generation(g)).clip(width), nil)
-			rows = append(rows, s.diff(*first, g, width)...)
+			rows = append(rows, s.compared(s.generation(*first), s.generation(g), *first, g, width)...)
 		}
 	}
 	if rows == nil {

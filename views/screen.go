@@ -33,6 +33,9 @@ func Render(snapshot *fleet.Snapshot, state *State) Frame {
 		} else {
 			rows = s.body(s.page(), height, &frame)
 		}
+		if s.Dialog != nil {
+			rows = s.overlay(rows, &frame)
+		}
 		rows = append(append(top, rows...), bottom...)
 	}
 	var out strings.Builder
@@ -58,34 +61,12 @@ func (s screen) page() page {
 		return s.pillarPage()
 	case Timeline:
 		return s.timelinePage()
+	case Jobs:
+		return s.jobsPage()
+	case Keys:
+		return s.keysPage()
 	}
 	return s.connectionsPage()
-}
-
-func (s screen) tabs() line {
-	tabs := ink(accent, " brine ")
-	for view := range ViewCount {
-		label := fmt.Sprintf(" %d %s ", view+1, view)
-		switch {
-		case view == s.View:
-			tabs = join(tabs, ink(cursor, label))
-		case s.Width < 60:
-			tabs = join(tabs, ink(dim, label[:3]))
-		default:
-			tabs = join(tabs, ink(dim, label[:3]), ink(plain, label[3:]))
-		}
-	}
-	clock := ink(dim, s.Now.In(s.Zone).Format("15:04:05 MST "))
-	if s.replaying() {
-		clock = join(ink(caution, " recording "), ink(dim, s.Now.In(s.Zone).Format(" 15:04:05 ")))
-	}
-	if s.Reveal {
-		clock = join(ink(alarm, " revealed "), ink(dim, s.Now.In(s.Zone).Format(" 15:04:05 ")))
-	}
-	if tabs.width()+clock.width() >= s.Width {
-		clock = clock[:len(clock)-1]
-	}
-	return between(tabs, clock, s.Width)
 }
 
 func (s screen) replaying() bool {
@@ -113,14 +94,27 @@ func (s screen) health() line {
 	}
 	counts := s.counts()
 	if all.width()+counts.width() > s.Width {
-		all = join(blank(1), troubled, well)
+		all, counts = join(blank(1), troubled, well), terse(counts)
 	}
 	return between(all, counts.clip(max(s.Width/2, s.Width-all.width()-1)), s.Width)
+}
+
+// terse shortens the counts, so that a narrow screen loses their words before it loses one of them.
+func terse(counts line) line {
+	shorter := strings.NewReplacer(" · ", "  ", " problems", "", " problem", "", " errors", "", " error", "",
+		"duplicates", "dup", "duplicate", "dup", "disagreements", "disagree", "disagreement", "disagree", " keys ", " ", " key ", " ")
+	for i := range counts {
+		counts[i].text = shorter.Replace(counts[i].text)
+	}
+	return counts
 }
 
 func (s screen) sourceStatus(column int) line {
 	master := &s.Masters[column]
 	name := ink(masterStyle(column), master.Name).clip(24)
+	if master.Skewed() {
+		name = join(name, ink(warn, " clock "+signed(master.Skew.Ahead)))
+	}
 	switch gap, down := master.Down(); {
 	case down:
 		return join(ink(bad, "✕ "), name, ink(bad, " down "+age(s.Now.Sub(gap.From))))
@@ -134,8 +128,12 @@ func (s screen) sourceStatus(column int) line {
 
 func (s screen) counts() line {
 	var conditions [fleet.Connected + 1]int
+	oldPillars := 0
 	for i := range s.Minions {
 		conditions[s.Minions[i].Condition]++
+		if s.Minions[i].Pillar.NeedsAttention() {
+			oldPillars++
+		}
 	}
 	var parts []line
 	for condition, n := range conditions[:fleet.Starting] {
@@ -143,12 +141,16 @@ func (s screen) counts() line {
 			parts = append(parts, ink(conditionStyle(fleet.Condition(condition)), fmt.Sprintf("%d %s", n, fleet.Condition(condition))))
 		}
 	}
+	if oldPillars > 0 {
+		parts = append(parts, ink(warn, count(oldPillars, "pillar problem")))
+	}
 	if n := s.Totals.ReactorErrors; n > 0 {
 		parts = append(parts, ink(bad, count(int(n), "reactor error")))
 	}
 	if n := s.Totals.Duplicates; n > 0 {
 		parts = append(parts, ink(warn, count(int(n), "duplicate")))
 	}
+	parts = append(parts, s.keyCounts()...)
 	if s.Overflowed {
 		parts = append(parts, ink(warn, fmt.Sprintf("only the first %d minions", fleet.MaxMinions)))
 	}
@@ -173,7 +175,8 @@ func (s screen) footer() []line {
 	case s.Message != "":
 		return append(rows, ink(warn, " "+s.Message))
 	}
-	return append(rows, hintLine(s.Hints, 2, s.Width))
+	reminders := s.reminders().clip(s.Width / 2)
+	return append(rows, join(reminders, hintLine(s.Hints, 2, s.Width-reminders.width())))
 }
 
 // hintLine shows as many hints as fit. The last few always do, at the right.
@@ -222,7 +225,7 @@ func (s screen) help(height int, frame *Frame) []line {
 			rows[y] = join(rows[y].fit(i*width), row)
 		}
 	}
-	pane := box{title: ink(accent, "Keys"), width: s.Width, height: height, focused: true}
+	pane := box{title: ink(accent, "Help"), width: s.Width, height: height, focused: true}
 	frame.HelpScroll, frame.DetailPage = pane.scroll(rows, s.HelpScroll), height-2
 	return pane.draw()
 }

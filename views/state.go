@@ -3,8 +3,10 @@
 package views
 
 import (
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"brine/backend/fleet"
 )
@@ -18,10 +20,14 @@ const (
 	Events
 	Pillar
 	Timeline
+	Jobs
+	Keys
 	ViewCount
 )
 
-func (v View) String() string { return [...]string{"Connections", "Events", "Pillar", "Timeline"}[v] }
+func (v View) String() string {
+	return [...]string{"Connections", "Events", "Pillar", "Timeline", "Jobs", "Keys"}[v]
+}
 
 // State is all that the operator has chosen, and the terminal to draw it on.
 type State struct {
@@ -43,6 +49,19 @@ type State struct {
 	Generation     uint64 // the Serial of the chosen one; 0 for the newest
 	AcrossMasters  bool
 	Window         time.Duration // of the timeline; 0 to fit what is known
+	Grouping       Grouping
+	Stream         StreamState
+	PillarMode     PillarMode
+	OnlyIncidents  bool
+
+	JobsView JobsState
+	KeysView KeysState
+	Marked   map[string]bool // minions, by id
+	Target   string          // aimed at instead of minions
+	ReadOnly bool
+	Unread   int    // actions that failed since the log was last opened
+	Playback string // where a recording stands, unless it is shown whole
+	Dialog   *Dialog
 
 	Prompt     string // with its leading / or :
 	Completion string
@@ -80,16 +99,22 @@ type HelpSection struct {
 
 // Frame is a drawn screen, with what the keys need in order to move about in it.
 type Frame struct {
-	Text       string
-	Place      Place // as drawn: in range, and with the selection in sight
-	Rows       int
-	Key        func(row int) string
-	Page       int // rows of the list that are on the screen
-	DetailPage int
-	HelpScroll int
-	Minion     *fleet.Minion // the one that the selected row is about, if any
-	Entry      *fleet.Entry  // the selected event
-	Window     time.Duration
+	Text         string
+	Place        Place // as drawn: in range, and with the selection in sight
+	Rows         int
+	Key          func(row int) string
+	Page         int // rows of the list that are on the screen
+	DetailPage   int
+	HelpScroll   int
+	DialogScroll int
+	DetailText   func() string   // nil without a detail
+	Job          *fleet.Job      // the selected one
+	Incident     *fleet.Incident // the selected one
+	Minion       *fleet.Minion   // the one that the selected row is about, if any
+	Entry        *fleet.Entry    // the selected event
+	Window       time.Duration
+	Group        string // the key of the selected heading
+	Words        string // a filter for the events behind the selected row
 }
 
 // filter matches rows by the words in it: all must occur, in any case. A leading ! inverts it.
@@ -107,11 +132,22 @@ func (f filter) matches(fields func() []string) bool {
 	if len(f.words) == 0 {
 		return true
 	}
-	text := strings.ToLower(strings.Join(fields(), "\n"))
+	texts := fields()
 	for _, word := range f.words {
-		if !strings.Contains(text, word) {
+		if !slices.ContainsFunc(texts, func(text string) bool { return containsFold(text, word) }) {
 			return f.invert
 		}
 	}
 	return !f.invert
+}
+
+// containsFold takes a word in lower case. It spares most fields the lowering, as they lack its first letter.
+func containsFold(text, word string) bool {
+	first := word[0]
+	for i := range len(text) {
+		if c := text[i]; c|0x20 == first|0x20 || c >= utf8.RuneSelf {
+			return strings.Contains(strings.ToLower(text[i:]), word)
+		}
+	}
+	return false
 }

@@ -20,6 +20,9 @@ const (
 	MaxMinions = 50_000 // later ones are not tracked, and the snapshot says so
 	maxMasters = 16     // that appear only in link reports, and links in one report; later ones are left out
 	maxHistory = 64     // steps of one minion's story, and gaps of one source
+
+	// A large fleet shares this many steps, so that memory does not grow with it.
+	fleetHistory, minHistory = 60_000, 4
 )
 
 // Certainty is how the console came by a fact.
@@ -44,8 +47,12 @@ type Fleet struct {
 	names      names
 	classifier *Classifier
 	events     eventLog
+	jobs       jobLog
+	compared   compared
 	pillars    pillarBudget
 	latest     time.Time
+	grains     grainPool
+	rows       rowCache
 }
 
 // minion is all that was observed of one minion.
@@ -56,12 +63,21 @@ type minion struct {
 	steps       []step
 	stays       []stay
 	generations []Generation
-	frozen      *minion // a copy for snapshots, dropped at each change
+	pings       []ping     // by source; never changed in place
+	answered    string     // the job that it last returned
+	holdings    []*holding // by source, as a hot stock minion holds a pillar for each; never changed in place
+	grains      grains
+	kept        int // how many steps, and stays, it may have
+	lastRun     *StateRun
+	prints      []fingerprints // by source; replaced, never changed
+	frozen      *minion        // a copy for snapshots, dropped at each change
+	row         Minion         // as in the last snapshot
+	rowExpires  time.Time      // when time alone changes that; zero for never
 }
 
 // New returns a fleet of which nothing is known.
 func New() *Fleet {
-	return &Fleet{minions: map[string]*minion{}, names: names{}, classifier: NewClassifier()}
+	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, grains: grainPool{}, classifier: NewClassifier()}
 }
 
 // Apply folds one observation in.
@@ -86,12 +102,19 @@ func (f *Fleet) Apply(o source.Observation) {
 		master.Notice = fact.Text
 	case source.Keys:
 		f.applyKeys(index, fact)
+	case source.Grains:
+		f.applyGrains(fact)
+	case source.Skew:
+		master.Skew = fact
+	case source.Fingerprints:
+		f.applyFingerprints(index, fact)
 	case source.Pillar:
 		f.applyPillar(index, fact)
 	case source.Event:
 		master.hear(o.Time, fact)
 		f.events.add(o, fact, f.classifier.Classify(o.Source, o.Time, fact))
 		f.applyEvent(index, o.Time, fact)
+		f.applyJobEvent(index, o.Time, fact)
 	}
 }
 
@@ -126,11 +149,15 @@ func (f *Fleet) change(id string) *minion {
 		m = &minion{id: id}
 		f.minions[id], f.byID, f.unsorted = m, append(f.byID, m), true
 	}
-	m.frozen = nil
+	m.frozen, m.kept = nil, min(maxHistory, max(minHistory, fleetHistory/len(f.minions)))
 	return m
 }
 
 func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
+	if own := f.sources[from].Minion; own != "" && !e.IsLinkReport() {
+		f.change(own) // its own bus shows nothing of what a master has heard
+		return
+	}
 	if e.ByMaster() {
 		f.applyMasterEvent(from, at, e)
 		return
@@ -140,10 +167,19 @@ func (f *Fleet) applyEvent(from int, at time.Time, e source.Event) {
 		report, reported = event.ParseLinkReport(e.Event)
 	}
 	if !reported && !e.ByMinion() {
+		f.notePing(from, at, e)
 		return
 	}
-	switch m := f.change(e.Minion()); {
-	case m == nil:
+	if m := f.minions[e.Minion()]; m != nil && m.run != nil && !reported && !e.IsStart() && !e.Data.Has("fun") {
+		return // it adds nothing to the minion's own reports, so its row can be kept
+	}
+	m := f.change(e.Minion())
+	if m == nil {
+		return
+	}
+	f.noteHolding(m, from, at, e)
+	m.noteAnswer(from, e)
+	switch {
 	case reported:
 		f.applyReport(m, from, at, report)
 	case e.IsStart():
@@ -175,6 +211,7 @@ func (f *Fleet) applyMasterEvent(from int, at time.Time, e source.Event) {
 func (m *minion) freeze() *minion {
 	if m.frozen == nil {
 		frozen := *m
+		frozen.row = Minion{}
 		frozen.keys, frozen.stays, frozen.run = slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
 		m.frozen = &frozen // steps and generations are never changed in place
 	}
@@ -182,8 +219,8 @@ func (m *minion) freeze() *minion {
 }
 
 // appendBounded never changes an element of items, which a snapshot may share.
-func appendBounded[T any](items []T, item T) []T {
-	return append(items[max(0, len(items)-maxHistory+1):], item)
+func appendBounded[T any](items []T, item T, limit int) []T {
+	return slices.Concat(items[max(0, len(items)-limit+1):], []T{item})
 }
 
 // element is items[i], or the zero value past the end.

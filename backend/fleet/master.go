@@ -17,10 +17,12 @@ type Master struct {
 	Notice  string
 	First   time.Time // the earliest that anything is known of it
 	Gaps    []Gap     // oldest first
+	Skew    source.Skew
 
 	connected bool
 	lastEvent time.Time
 	keysKnown bool
+	native    bool // it is a brine master, which reports its reactions
 }
 
 // Gap is a time in which a source may have missed events.
@@ -81,17 +83,17 @@ func (m *Master) interrupt(at time.Time, fact source.Gap) {
 	} else {
 		gap.To = at
 	}
-	m.Gaps = appendBounded(m.Gaps, gap)
+	m.Gaps = appendBounded(m.Gaps, gap, maxHistory)
 }
 
 func (m *Master) hear(at time.Time, e source.Event) {
 	m.begin(at)
 	if _, down := m.Down(); e.Tag == source.MasterStartTag && e.ByMaster() && !m.lastEvent.IsZero() && !down {
 		if _, noticed := m.gapAfter(m.lastEvent); !noticed {
-			m.Gaps = appendBounded(m.Gaps, Gap{From: m.lastEvent, To: at, Reason: "the master restarted", Restart: true})
+			m.Gaps = appendBounded(m.Gaps, Gap{From: m.lastEvent, To: at, Reason: "the master restarted", Restart: true}, maxHistory)
 		}
 	}
-	m.lastEvent = at
+	m.lastEvent, m.native = at, m.native || strings.HasPrefix(e.Tag, "brine/") && e.ByMaster()
 }
 
 const (
@@ -100,32 +102,42 @@ const (
 )
 
 // names maps what minions call a master, and the addresses that they reach it at, to a source.
-type names map[string]int
+type names struct {
+	index   map[string]int
+	changes int
+}
 
-func (n names) describe(index int, name string, addresses []string) {
+func (n *names) describe(index int, name string, addresses []string) {
 	for _, known := range append([]string{name}, addresses...) {
-		if _, taken := n[canonical(known)]; !taken {
-			n[canonical(known)] = index
+		if _, taken := n.index[canonical(known)]; !taken {
+			n.set(canonical(known), index)
 		}
 	}
 }
 
+func (n *names) set(name string, index int) {
+	if known, ok := n.index[name]; !ok || known != index {
+		n.index[name] = index
+		n.changes++
+	}
+}
+
 // learn takes in that a report came to a source over this link.
-func (n names) learn(index int, link event.Link) {
-	if len(n) < maxNames {
-		n[canonical(link.Master)] = index
+func (n *names) learn(index int, link event.Link) {
+	if len(n.index) < maxNames {
+		n.set(canonical(link.Master), index)
 		if link.Address != "" {
-			n[canonical(link.Address)] = index
+			n.set(canonical(link.Address), index)
 		}
 	}
 }
 
 // find prefers the address, since one name can mean different masters in different places.
-func (n names) find(link event.Link) (int, bool) {
-	if index, ok := n[canonical(link.Address)]; ok && link.Address != "" {
+func (n *names) find(link event.Link) (int, bool) {
+	if index, ok := n.index[canonical(link.Address)]; ok && link.Address != "" {
 		return index, true
 	}
-	index, ok := n[canonical(link.Master)]
+	index, ok := n.index[canonical(link.Master)]
 	return index, ok
 }
 

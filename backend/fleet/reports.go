@@ -86,6 +86,9 @@ func (f *Fleet) applyReport(m *minion, from int, at time.Time, report event.Link
 		next := &run{delays: [3]time.Duration{delay, delay, delay}, report: report}
 		if m.run != nil {
 			next.previous = m.run.report.Epoch
+			if !slices.EqualFunc(m.run.report.Links, report.Links, func(a, b event.Link) bool { return a.Master == b.Master }) {
+				f.names.changes++ // it may have been the last to name some master
+			}
 			m.endRun(at)
 		}
 		m.run, m.stays = next, nil
@@ -215,7 +218,7 @@ func (r *run) join(moment *Moment) {
 	r.up, r.deafSince = append(r.up, moment.Master), time.Time{}
 }
 
-func (m *minion) addStep(s step) { m.steps = appendBounded(m.steps, s) }
+func (m *minion) addStep(s step) { m.steps = appendBounded(m.steps, s, m.kept) }
 
 // endRun closes the story of a process, now that another has taken its place.
 func (m *minion) endRun(at time.Time) {

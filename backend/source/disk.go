@@ -5,12 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"brine/internal/history"
+	"brine/internal/keys"
 	"brine/internal/pki"
 )
 
@@ -31,7 +30,9 @@ type disk struct {
 	rescans   chan struct{}
 
 	keyTimes   []time.Time
-	listed     Keys
+	prints     Fingerprints
+	sums       map[keys.Entry]keySum
+	grains     map[string]grainsState
 	file       *history.Reader // nil until there is one
 	generation int64           // the last read from it
 	cache      stockCache
@@ -41,7 +42,7 @@ type disk struct {
 func newDisk(w *watcher) *disk {
 	return &disk{
 		watcher: w, refreshes: make(chan string, maxRefreshes), rescans: make(chan struct{}, 1),
-		cache: stockCache{dir: w.cache, read: map[cacheKey]cacheState{}},
+		grains: map[string]grainsState{}, cache: stockCache{dir: w.cache, read: map[cacheKey]cacheState{}},
 	}
 }
 
@@ -73,6 +74,7 @@ func (d *disk) run(ctx context.Context) {
 	ticker := time.NewTicker(diskTick)
 	defer ticker.Stop()
 	d.sweep(ctx)
+	d.settle(ctx)
 	again := map[string]int{} // ticks to go
 	for ticks := 0; ; {
 		select {
@@ -89,7 +91,7 @@ func (d *disk) run(ctx context.Context) {
 				again[id] = rereads
 				d.cache.distrust(id)
 			}
-			d.warn(ctx, d.readPillar(ctx, ids))
+			d.warn(ctx, errors.Join(d.readPillar(ctx, ids), d.readGrains(ctx, ids)))
 		case <-ticker.C:
 			if ticks++; ticks%ticksPerSweep == 0 {
 				d.sweep(ctx)
@@ -110,10 +112,10 @@ func (d *disk) sweep(ctx context.Context) {
 	d.keyTimes = nil
 	keysErr := d.readKeys(ctx)
 	ids, listErr := d.cache.minions()
-	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids)); err != nil {
+	if err := errors.Join(keysErr, listErr, d.readGenerations(ctx), d.readPillar(ctx, ids), d.sweepGrains(ctx, ids)); err != nil {
 		d.warn(ctx, err)
 	} else {
-		d.tell(ctx, d.limitation)
+		d.notify(ctx, d.limitation)
 	}
 }
 
@@ -126,49 +128,15 @@ func (d *disk) warn(ctx context.Context, err error) {
 		err = joined.Unwrap()[0]
 	}
 	if err != nil && ctx.Err() == nil {
-		d.tell(ctx, err.Error())
+		d.notify(ctx, err.Error())
 	}
 }
 
-func (d *disk) tell(ctx context.Context, notice string) {
+func (d *disk) notify(ctx context.Context, notice string) {
 	if notice != d.notice {
 		d.notice = notice
 		d.queue.put(ctx, d.observe(Notice{notice}))
 	}
-}
-
-func (d *disk) readKeys(ctx context.Context) error {
-	// An id that is denied may also be in another folder, which then counts.
-	folders := []struct {
-		folder pki.Folder
-		state  KeyState
-	}{{pki.Denied, KeyDenied}, {pki.Rejected, KeyRejected}, {pki.Pending, KeyPending}, {pki.Accepted, KeyAccepted}}
-	times := make([]time.Time, len(folders))
-	for i, f := range folders {
-		if info, err := os.Stat(filepath.Join(d.keys, string(f.folder))); err == nil {
-			times[i] = info.ModTime()
-		}
-	}
-	if slices.Equal(times, d.keyTimes) {
-		return nil
-	}
-	d.keyTimes = times
-	keys := Keys{}
-	for _, f := range folders {
-		ids, err := pki.List(d.keys, f.folder)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			keys[id] = f.state
-		}
-	}
-	// With no folder of accepted keys, they are kept elsewhere or not yet, and nothing is known.
-	if !times[len(times)-1].IsZero() && (d.listed == nil || !maps.Equal(keys, d.listed)) {
-		d.listed = keys
-		d.queue.put(ctx, d.observe(keys))
-	}
-	return nil
 }
 
 func (d *disk) readPillar(ctx context.Context, ids []string) error {
@@ -190,7 +158,7 @@ func (d *disk) readPillar(ctx context.Context, ids []string) error {
 
 func (d *disk) readGenerations(ctx context.Context) error {
 	if d.file == nil {
-		file, err := history.Open(ctx, d.history)
+		file, err := history.Open(ctx, d.historyPath())
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
@@ -203,11 +171,15 @@ func (d *disk) readGenerations(ctx context.Context) error {
 			return err
 		}
 		d.generation = g.ID
-		d.queue.put(ctx, d.observe(Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}))
+		d.queue.put(ctx, d.observe(generationFact(g)))
 		// What a stock master cached before brine took its place is not the latest.
 		if g.Time.After(d.cache.superseded) {
 			d.cache.superseded = g.Time
 		}
 	}
 	return nil
+}
+
+func generationFact(g history.Generation) Pillar {
+	return Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}
 }

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"brine/internal/value"
 )
 
 const (
 	maxQueueBytes = 32 << 20
+	maxBatch      = 2048
 	// patience is how long a bus goes unread for a consumer that is behind.
 	patience = time.Second
 )
@@ -32,8 +35,8 @@ func newQueue() *queue {
 	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}), missed: map[string]Observation{}}
 }
 
-// put adds an observation. Only events are ever dropped; pillar waits for room,
-// as it is read from disk, and the rest is small and rare.
+// put adds an observation. Only events are ever dropped; pillar and grains wait for room,
+// as they are read from disk, and the rest is small and rare.
 func (q *queue) put(ctx context.Context, o Observation) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -45,16 +48,27 @@ func (q *queue) put(ctx context.Context, o Observation) {
 		}
 		q.weight += fact.Weight
 	case Pillar:
-		if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+		if !q.reserve(ctx, fact.Data) {
 			return
 		}
-		q.weight += weigh(fact.Data)
+	case Grains:
+		if !q.reserve(ctx, fact.Data) {
+			return
+		}
 	}
 	q.items = append(q.items, o)
 	select {
 	case q.filled <- struct{}{}:
 	default:
 	}
+}
+
+func (q *queue) reserve(ctx context.Context, data *value.Dict) bool {
+	if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+		return false
+	}
+	q.weight += weigh(data)
+	return true
 }
 
 // awaitRoom lets go of the lock while it waits.
@@ -107,6 +121,28 @@ func (q *queue) drain() []Observation {
 	}
 	clear(q.missed)
 	close(q.emptied)
-	q.items, q.weight, q.emptied = nil, 0, make(chan struct{})
-	return items
+	q.emptied = make(chan struct{})
+	if len(items) <= maxBatch {
+		q.items, q.weight = nil, 0
+		return items
+	}
+	// What the consumer holds is outside the bound, so it gets only a little at a time.
+	batch := slices.Clone(items[:maxBatch])
+	clear(items[:maxBatch])
+	q.items = items[maxBatch:]
+	for _, o := range batch {
+		switch fact := o.Fact.(type) {
+		case Event:
+			q.weight -= fact.Weight
+		case Pillar:
+			q.weight -= weigh(fact.Data)
+		case Grains:
+			q.weight -= weigh(fact.Data)
+		}
+	}
+	select {
+	case q.filled <- struct{}{}:
+	default:
+	}
+	return batch
 }

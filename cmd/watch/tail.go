@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ import (
 
 type tail struct {
 	tailFlags
-	from           time.Time
+	from, began    time.Time
 	limit          time.Duration
 	palette        views.Palette
 	stdout, stderr io.Writer
@@ -40,7 +41,7 @@ var (
 )
 
 func (t *tail) run(ctx context.Context, specs []string) (err error) {
-	sources, err := t.open(specs)
+	sources, err := t.open(ctx, specs)
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
@@ -56,6 +57,7 @@ func (t *tail) run(ctx context.Context, specs []string) (err error) {
 		defer cancel()
 	}
 	t.out, t.classifier = bufio.NewWriterSize(interruptible{ctx, t.stdout}, 64<<10), fleet.NewClassifier()
+	t.began = time.Now()
 	feed := source.Start(ctx, sources, source.Options{Since: t.from, KeysAndData: t.recorder != nil, Now: time.Now})
 	defer feed.Close()
 	t.waiting = slices.Clone(t.live)
@@ -69,14 +71,14 @@ func (t *tail) run(ctx context.Context, specs []string) (err error) {
 	return t.outcome(ctx, err)
 }
 
-func (t *tail) open(specs []string) ([]source.Source, error) {
+func (t *tail) open(ctx context.Context, specs []string) ([]source.Source, error) {
 	sources, err := source.Open(specs)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range sources {
 		if !t.from.IsZero() {
-			if err := s.CheckHistory(); err != nil {
+			if err := s.ProbeHistory(ctx); err != nil {
 				return nil, fmt.Errorf("--since: %w", err)
 			}
 		}
@@ -134,7 +136,7 @@ func (t *tail) handle(o source.Observation) error {
 		if fact.Denied && slices.Contains(t.waiting, o.Source) {
 			return fmt.Errorf("%s: %s", o.Source, fact.Reason)
 		}
-		if fact.Down && slices.Contains(t.live, o.Source) {
+		if fact.Down && slices.Contains(t.live, o.Source) && !o.Time.Before(t.began) {
 			t.say("%s: %s; trying again", o.Source, fact.Reason)
 		}
 		if !o.Time.Before(t.from) {
@@ -156,14 +158,14 @@ func (t *tail) handle(o source.Observation) error {
 		if !matches(t.minions, fact.Minion) {
 			return nil
 		}
-	case source.Keys:
-		kept := source.Keys{}
-		for id, state := range fact {
-			if matches(t.minions, id) {
-				kept[id] = state
-			}
+	case source.Grains:
+		if !matches(t.minions, fact.Minion) {
+			return nil
 		}
-		o.Fact = kept
+	case source.Keys:
+		o.Fact = matching(t.minions, fact)
+	case source.Fingerprints:
+		o.Fact = matching(t.minions, fact)
 	}
 	t.keep(o)
 	return nil
@@ -191,6 +193,12 @@ func (t *tail) handleEvent(o source.Observation, e source.Event) error {
 // matches is true where there are no globs.
 func matches(globs []string, name string) bool {
 	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool { return target.Glob(glob, name) })
+}
+
+func matching[ByMinion ~map[string]V, V any](globs []string, all ByMinion) ByMinion {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(id string, _ V) bool { return !matches(globs, id) })
+	return kept
 }
 
 func (t *tail) keep(o source.Observation) {
