@@ -88,7 +88,7 @@ func (term *terminal) proc(file string) string {
 }
 
 func (term *terminal) idlePercent() float64 {
-	const settle, watched, userField, ticksPerSecond = 3 * time.Second, 20 * time.Second, 13, 100
+	const settle, watched, userField, ticksPerSecond = 3 * time.Second, time.Minute, 13, 100
 	used := func() (seconds float64) {
 		for _, field := range strings.Fields(term.proc("stat"))[userField:][:2] {
 			ticks, _ := strconv.ParseFloat(field, 64)
@@ -110,7 +110,7 @@ func (term *terminal) slowestKeyInAStorm(buses []net.Conn) (slowest float64) {
 	var storm sync.WaitGroup
 	defer storm.Wait()
 	for _, bus := range buses {
-		defer bus.Close() //nolint:gocritic // closing ends the storm
+		defer bus.Close() // which ends the storm
 		storm.Go(func() {
 			for err := error(nil); err == nil; {
 				_, err = bus.Write(stream)

@@ -20,6 +20,8 @@ type group struct {
 // key cannot be a minion's id, which holds no slash.
 func (g *group) key() string { return "group/" + g.name }
 
+func (g *group) troubles() int { return min(1, causeOf(g.minions[0]).count) }
+
 // linkRow is a row of Connections: a minion or, without one, a group's heading.
 type linkRow struct {
 	minion *fleet.Minion
@@ -67,7 +69,7 @@ func gather[K comparable](minions []*fleet.Minion, keyOf func(*fleet.Minion) K, 
 		g.minions = append(g.minions, m)
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int {
-		return cmp.Or(cmp.Compare(a.minions[0].Condition, b.minions[0].Condition), len(b.minions)-len(a.minions))
+		return cmp.Or(cmp.Compare(a.minions[0].Condition, b.minions[0].Condition), b.troubles()-a.troubles(), len(b.minions)-len(a.minions))
 	})
 	return groups
 }
@@ -131,6 +133,9 @@ func (s screen) groupRow(g *group, width int) line {
 		tally = conditionTally(g.minions)
 	}
 	look := conditionStyle(g.minions[0].Condition)
+	if look == good {
+		look = strong
+	}
 	return between(join(ink(dim, mark), ink(strong, fmt.Sprintf("%d ", len(g.minions))), ink(look, g.name)), tally, width)
 }
 

@@ -50,7 +50,7 @@ func lasted(i *fleet.Incident) line {
 	if i.Ongoing {
 		return ink(bad, "ongoing")
 	}
-	return ink(dim, lasting(i.End.Sub(i.Start)))
+	return ink(dim, lasting(max(i.End.Sub(i.Start), i.Deaf()))) // deafness begins before it is noticed
 }
 
 func (s screen) headline(i *fleet.Incident) line {

@@ -73,7 +73,7 @@ func (s screen) jobLines(m *fleet.Minion, width int) (rows []line) {
 }
 
 func (s screen) pillarLines(m *fleet.Minion) []line {
-	rows := append([]line{pillarLabel(m.Pillar)}, s.held(m)...)
+	rows := append([]line{join(ink(dim, "Status "), pillarLabel(m.Pillar))}, s.held(m)...)
 	for column := range s.Masters {
 		if g, served := m.Latest(column, m.Holding().Held.Env); served {
 			rows = append(rows, join(ink(dim, "Served "), s.generation(g)))

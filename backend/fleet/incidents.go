@@ -28,7 +28,7 @@ type Incident struct {
 	Master    string
 	Start     time.Time
 	End       time.Time   // of the last that is known to belong to it
-	Ongoing   bool        // a minion or the master's bus is not back
+	Ongoing   bool        // the master's bus is not back, or a minion is known not to be
 	Certainty Certainty   // of the best evidence for it
 	Gap       Gap         // in the master's own events; zero if there was none
 	Affected  []*Affected // those still without a master first, then the longest deaf
@@ -109,7 +109,7 @@ func (i *Incident) sumUp() {
 			t.weakest = Reported
 		}
 		i.tallies[a.Fate] = tally{t.count + 1, later(t.last, a.Back), max(t.deaf, a.Deaf), min(t.weakest, a.Certainty)}
-		i.End, i.Ongoing = later(i.End, later(a.At, a.Back)), i.Ongoing || a.Open()
+		i.End, i.Ongoing = later(i.End, later(a.At, a.Back)), i.Ongoing || a.Fate == Stranded
 		if a.Certainty == Reported || a.Fate != Kept {
 			i.Certainty = max(i.Certainty, a.Certainty)
 		}
@@ -143,6 +143,8 @@ func (i *Incident) Headline(clock func(time.Time) string) string {
 		lead = "events from " + i.Master + " stopped" + at
 	case i.Certainty != Reported:
 		lead = i.Master + " lost by " + clock(i.Start)
+	case len(i.Affected) == 1 && i.Gap.From.IsZero():
+		lead = i.Affected[0].Minion + " lost " + i.Master + at // the master itself may be well
 	default:
 		lead = i.Master + " lost" + at
 	}

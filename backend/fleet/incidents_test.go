@@ -54,7 +54,7 @@ func TestALostMasterIsOneIncident(t *testing.T) {
 	quick.change(50, "a", event.LinkUp, event.ReasonFailback).change(50, "b", event.LinkStandby, event.ReasonFailback).tell("a")
 	quick.lose(55, "a", event.ReasonPublishSilent, 52).tell("a")
 	s.expectIncidents("reported a lost at 20; 2 minions moved in 1.8s; 1 came back in 21.0s; 1 kept another master",
-		"reported 1 minion failed back to a at 50", "reported a lost at 55; 1 minion not back")
+		"reported 1 minion failed back to a at 50", "reported quick lost a at 55; 1 minion not back")
 }
 
 func TestStockIncidentsClaimNoMoreThanIsKnown(t *testing.T) {
