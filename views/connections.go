@@ -19,12 +19,16 @@ func (s screen) minions(fields func(*fleet.Minion) []string) []*fleet.Minion {
 	return minions
 }
 
-func linkFields(m *fleet.Minion) []string {
-	fields := append(make([]string, 0, 3+2*len(m.Cells)), m.Condition.String(), mode(m))
-	for _, cell := range m.Cells {
-		fields = append(fields, string(cell.State), string(cell.Reason))
+// linkFields returns what a filter looks at in a minion. Each answer takes the place of the last.
+func linkFields() func(*fleet.Minion) []string {
+	var fields []string
+	return func(m *fleet.Minion) []string {
+		fields = append(slices.Grow(fields[:0], 3+2*len(m.Cells)), m.Condition.String(), mode(m))
+		for i := range m.Cells {
+			fields = append(fields, string(m.Cells[i].State), string(m.Cells[i].Reason))
+		}
+		return fields
 	}
-	return fields
 }
 
 // byRank puts minions in order of a small rank, and by id within each.
@@ -51,7 +55,7 @@ func (s screen) idWidth(limit int) int {
 }
 
 func (s screen) connectionsPage() page {
-	minions := byRank(s.minions(linkFields), func(m *fleet.Minion) int { return int(m.Condition) })
+	minions := byRank(s.minions(linkFields()), func(m *fleet.Minion) int { return int(m.Condition) })
 	rows := s.linkRows(minions)
 	return page{
 		name: "Minions", total: len(s.Minions), matching: len(minions), rows: len(rows), maxShare: 65, status: s.groupingStatus(),

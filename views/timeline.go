@@ -67,7 +67,7 @@ func (s screen) timelinePage() page {
 	for _, incident := range incidents {
 		lanes = append(lanes, laneRef{column: -1, incident: incident})
 	}
-	for _, m := range s.minions(linkFields) {
+	for _, m := range s.minions(linkFields()) {
 		lanes = append(lanes, laneRef{column: -1, minion: m})
 	}
 	window := s.window()

@@ -138,7 +138,7 @@ func reactionEvidence(cause, job *Entry, times int) string {
 		return "" // these come before nearly every job
 	case job.Data.Str("user") == "Reactor":
 		return "the reactor started it"
-	case cause.Minion != "" && job.Data.Str("tgt") == cause.Minion:
+	case cause.Minion != "" && job.Data.Str("tgt") == cause.Minion && job.Data.Str("fun") != "test.ping":
 		return "it targets the sender"
 	}
 	return ""

@@ -37,7 +37,7 @@ func TestStockReactionsAreInferredFromMoreThanTiming(t *testing.T) {
 	s.stock("a", "deploy", "web", `{"__pub_jid": "9"}`)
 	s.stock("a", "deploy", "web", `{"__pub_jid": "9"}`)
 	s.at(0.2).publish("1", "cmd.run", "lb*", "root")
-	s.publish("2", "test.ping", "*", "root")
+	s.publish("2", "test.ping", "web", "root")
 	s.publish("3", "test.echo", "web", "sudo_ann")
 	s.publish("4", "cmd.run", "lb*", "root")
 	s.at(9).publish("5", "test.arg", "web", "root")
