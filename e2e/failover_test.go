@@ -65,6 +65,7 @@ func TestFailoverWhenTheMasterIsKilledAndBackWhenItReturns(t *testing.T) {
 		first, second := f.signingMaster("m1"), f.signingMaster("m2")
 		f.signedMinion("web1", failsOver+"master_failback: true\nmaster_failback_interval: 1\nbrine: {failback_hold: 1}\n", first.address, second.address)
 		first.report("web1", "a standby", inStates(event.LinkUp, event.LinkStandby))
+		first.await("salt/minion/web1/start") // a master may be killed between storing an event and announcing it
 
 		first.kill()
 		second.reach("web1")
