@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"brine/backend/fleet"
@@ -21,9 +22,9 @@ const (
 	// A source on another machine that takes longer than this to answer does not hold up the rest.
 	distantPatience = 3 * time.Second
 
-	// However busy the fleet, snapshots come no faster than busyPace. However quiet, ages still tick.
-	busyPace = 150 * time.Millisecond
-	idlePace = time.Second
+	// BusyPace is the least time between snapshots, however busy the fleet.
+	BusyPace = 150 * time.Millisecond
+	idlePace = time.Second // however quiet it is, ages still tick
 )
 
 // Monitor watches the sources until ctx ends, and calls show with each new
@@ -33,14 +34,19 @@ func Monitor(ctx context.Context, sources []source.Source, now func() time.Time,
 	batches := make(chan []source.Observation)
 	var reader sync.WaitGroup
 	var failure error
+	var minions atomic.Int64
 	reader.Go(func() {
 		options := source.Options{Since: now().Add(-historyAge), PastLimit: historyEvents, KeysAndData: true, Patience: distantPatience, Now: now}
+		options.Budget = func(bytes int) int { return fleet.Budget(bytes, int(minions.Load())) }
 		if err := read(ctx, sources, options, batches); !errors.Is(err, io.EOF) && ctx.Err() == nil {
 			failure = err
 			stop(err)
 		}
 	})
-	fold(ctx, batches, now, show)
+	fold(ctx, batches, now, func(snapshot *fleet.Snapshot) {
+		minions.Store(int64(len(snapshot.Minions)))
+		show(snapshot)
+	})
 	stop(nil)
 	reader.Wait()
 	return failure
@@ -77,7 +83,7 @@ func fold(ctx context.Context, batches <-chan []source.Observation, now func() t
 			}
 			if !changed {
 				changed = true
-				due.Reset(max(settle, busyPace-time.Since(shown)))
+				due.Reset(max(settle, BusyPace-time.Since(shown)))
 			}
 		case <-due.C:
 			show(state.Snapshot(state.Clock(now())))

@@ -126,7 +126,7 @@ func (p *Player) Monitor(ctx context.Context, now func() time.Time, show func(*f
 		}
 		var tick <-chan time.Time
 		if playingSince = (time.Time{}); !state.Paused && r.err == nil {
-			playingSince, tick = now(), time.After(busyPace)
+			playingSince, tick = now(), time.After(BusyPace)
 		}
 		show(r.fleet.Snapshot(r.position))
 		select {
@@ -212,7 +212,7 @@ func isDescription(o source.Observation) bool {
 
 // finish shows its progress through a long recording.
 func (r *reel) finish(ctx context.Context, show func(*fleet.Snapshot)) {
-	progress := time.NewTicker(busyPace)
+	progress := time.NewTicker(BusyPace)
 	defer progress.Stop()
 	for _, more := r.peek(ctx); more; _, more = r.peek(ctx) {
 		r.advance()

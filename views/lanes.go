@@ -172,11 +172,12 @@ func (a axis) fleetLane(episodes []fleet.Episode) line {
 func (a axis) mark(l lane, episodes []fleet.Episode, master string) {
 	for i := range episodes {
 		e := &episodes[i]
-		if e.Last.Before(a.start) || master != "" && e.Master != master {
+		from, to := e.Span()
+		if to.Before(a.start) || master != "" && e.Master() != master {
 			continue
 		}
 		var glyph run
-		switch e.Kind {
+		switch e.Kind() {
 		case fleet.FailedOver, fleet.TurnedUp:
 			glyph = run{"◆", warn}
 		case fleet.Lost, fleet.Vanished:
@@ -186,7 +187,7 @@ func (a axis) mark(l lane, episodes []fleet.Episode, master string) {
 		default:
 			continue
 		}
-		for x, last := max(0, a.at(e.Time)), a.at(e.Last); x <= last; x++ {
+		for x, last := max(0, a.at(from)), a.at(to); x <= last; x++ {
 			if l[x].text != "◆" {
 				l[x] = glyph
 			}

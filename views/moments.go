@@ -13,7 +13,7 @@ const maxMomentRows, namesShown = 300, 12
 // momentRows tells one minion's moments, newest first.
 func (s screen) momentRows(moments []fleet.Moment) (rows []line) {
 	for i := len(moments) - 1; i >= 0; i-- {
-		rows = append(rows, s.episodeRow(&fleet.Episode{Moment: &moments[i], Deaf: moments[i].Deaf}, 0))
+		rows = append(rows, s.momentRow(moments[i], nil, 0))
 	}
 	return rows
 }
@@ -24,7 +24,7 @@ func (s screen) episodeRows(master string) (rows []line) {
 	all, older, subject := s.Episodes(), 0, s.idWidth(20)
 	for i := len(all) - 1; i >= 0; i-- {
 		switch e := &all[i]; {
-		case master != "" && e.Master != master && e.From != master:
+		case master != "" && !e.Concerns(master):
 		case len(shown) == maxMomentRows:
 			older++
 		default:
@@ -37,7 +37,7 @@ func (s screen) episodeRows(master string) (rows []line) {
 		subject = max(subject, min(20, cells(Clean(master.Name))))
 	}
 	for _, e := range shown {
-		rows = append(rows, s.episodeRow(e, subject))
+		rows = append(rows, s.momentRow(e.Moment(), e.Minions, subject))
 	}
 	if older > 0 {
 		rows = append(rows, ink(dim, fmt.Sprintf("… and %d earlier", older)))
@@ -45,20 +45,18 @@ func (s screen) episodeRows(master string) (rows []line) {
 	return rows
 }
 
-// episodeRow says whom it is about if it is given a width for that.
-func (s screen) episodeRow(e *fleet.Episode, subject int) line {
-	moment := *e.Moment
-	moment.Deaf = e.Deaf
+// momentRow says whom it is about if it is given a width for that.
+func (s screen) momentRow(moment fleet.Moment, minions []string, subject int) line {
 	text, look := tell(moment)
-	row := join(ink(dim, s.clock(e.Time)+" "), ink(look, certaintyMark(e.Certainty)+" "))
-	notes := []string{s.timeRange(moment), shorten(e.Evidence, 1000)}
+	row := join(ink(dim, s.clock(moment.Time)+" "), ink(look, certaintyMark(moment.Certainty)+" "))
+	notes := []string{s.timeRange(moment), shorten(moment.Evidence, 1000)}
 	switch {
-	case len(e.Minions) > 0:
-		row, notes = join(row, ink(strong, count(len(e.Minions), "minion")).fit(subject+1)), []string{listed(e.Minions, s.Width/16)}
-	case subject > 0 && e.Minion != "":
-		row = join(row, fitEnds(plain, e.Minion, subject), blank(1))
+	case len(minions) > 0:
+		row, notes = join(row, ink(strong, count(len(minions), "minion")).fit(subject+1)), []string{listed(minions, s.Width/16)}
+	case subject > 0 && moment.Minion != "":
+		row = join(row, fitEnds(plain, moment.Minion, subject), blank(1))
 	case subject > 0:
-		row = join(row, fitEnds(s.sourceStyle(e.Master), e.Master, subject), blank(1))
+		row = join(row, fitEnds(s.sourceStyle(moment.Master), moment.Master, subject), blank(1))
 	}
 	if look == good {
 		look = plain // only trouble catches the eye

@@ -2,11 +2,14 @@ package views
 
 import (
 	"fmt"
+	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
 
+	"brine/backend"
 	"brine/backend/fleet"
 	"brine/backend/source"
 	"brine/internal/event"
@@ -18,8 +21,9 @@ const largeSize = 10_000
 // largeFleet is 10,000 minions of 3 masters, which all fail over in each round.
 type largeFleet struct {
 	*fleet.Fleet
-	now    time.Time
-	rounds int64
+	now      time.Time
+	rounds   int64
+	observed func() // if set, it follows each observation
 }
 
 func newLargeFleet() *largeFleet {
@@ -46,6 +50,9 @@ func largeID(n int) string { return fmt.Sprintf("minion-%05d", n) }
 
 func (f *largeFleet) observe(from string, fact source.Fact) {
 	f.Apply(source.Observation{Source: from, Time: f.now, Fact: fact})
+	if f.observed != nil {
+		f.observed()
+	}
 }
 
 func (f *largeFleet) fire(from, tag string, data *value.Dict) {
@@ -121,21 +128,51 @@ func BenchmarkSnapshot(b *testing.B) {
 	})
 }
 
-// BenchmarkMemory is the live heap once every bound is reached, and after as long again.
+// BenchmarkMemory is the live heap once every bound is reached and after as long again, and the
+// process's peak resident memory. As in the console, snapshots are taken and drawn all along, under its
+// memory limit, and the screen holds each until it has the next. Run it alone: the peak is the process's.
 func BenchmarkMemory(b *testing.B) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
 	for b.Loop() {
 		f := newLargeFleet()
+		state := State{Width: 200, Height: 50, Palette: Colors256, Zone: time.UTC}
+		var onScreen *fleet.Snapshot
+		var shown time.Time
+		show := func() {
+			next := f.Snapshot(f.now)
+			runtime.KeepAlive(onScreen)
+			onScreen = next
+			backend.HoldMemory()
+			state.View = (state.View + 1) % ViewCount
+			Render(onScreen, &state)
+			shown = time.Now()
+		}
+		f.observed = func() {
+			if time.Since(shown) >= backend.BusyPace {
+				show()
+			}
+		}
 		for _, unit := range []string{"MiB", "MiB-later"} {
 			for range 15 {
 				f.round()
 			}
-			snapshot := f.Snapshot(f.now)
+			show()
 			var stats runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&stats)
 			b.ReportMetric(float64(stats.HeapAlloc)/(1<<20), unit)
-			runtime.KeepAlive(snapshot)
 		}
 		runtime.KeepAlive(f)
 	}
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		b.Log("the peak is not known:", err)
+		return
+	}
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	if _, err := fmt.Sscan(line, &kib); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(kib/1024, "MiB-peak-resident")
 }

@@ -64,13 +64,14 @@ type Classifier struct {
 // group is the events that share an identity.
 type group struct {
 	first     uint64
-	firstTime time.Time
-	buses     []bus // the first event's comes first
+	firstTime instant
+	bus       bus // the first event's
 }
 
 type bus struct {
 	source string
 	last   int64 // when it last carried the event, in Unix nanoseconds by the master's own stamp
+	next   *bus
 }
 
 // NewClassifier returns a classifier that has seen nothing.
@@ -90,15 +91,21 @@ func (c *Classifier) Classify(from string, at time.Time, e source.Event) Verdict
 		}
 	}
 	if g == nil {
-		g, verdict.Basis = &group{first: c.count, firstTime: at}, ""
+		g, verdict.Basis = &group{first: c.count, firstTime: instantOf(at)}, ""
 	} else {
-		verdict.First, verdict.FirstSource, verdict.FirstTime = g.first, g.buses[0].source, g.firstTime
+		verdict.First, verdict.FirstSource, verdict.FirstTime = g.first, g.bus.source, g.firstTime.time()
 	}
 	stamp := at
 	if stamped, ok := e.Time(); ok {
 		stamp = stamped
 	}
-	since, again := g.carry(from, stamp)
+	var since time.Duration
+	var again bool
+	if verdict.First == 0 {
+		g.bus = bus{source: from, last: stamp.UnixNano()}
+	} else {
+		since, again = g.carry(from, stamp)
+	}
 	for _, id := range identities {
 		if id.basis != "" {
 			c.remember(id.key, g)
@@ -108,7 +115,7 @@ func (c *Classifier) Classify(from string, at time.Time, e source.Event) Verdict
 	case e.Dropped:
 		verdict.Class = Duplicate
 	case verdict.First != 0:
-		verdict.Class = classOf(verdict.Basis, again, since, at.Sub(g.firstTime))
+		verdict.Class = classOf(verdict.Basis, again, since, at.Sub(g.firstTime.time()))
 	case e.Class != "":
 		verdict.Class = Class(e.Class)
 	}
@@ -131,13 +138,13 @@ func classOf(basis Basis, again bool, sinceHere, sinceFirst time.Duration) Class
 
 func (g *group) carry(from string, stamp time.Time) (since time.Duration, again bool) {
 	now := stamp.UnixNano()
-	for i, b := range g.buses {
+	for b := &g.bus; b != nil; b = b.next {
 		if b.source == from {
-			g.buses[i].last = now
-			return time.Duration(now - b.last), true
+			since, b.last = time.Duration(now-b.last), now
+			return since, true
 		}
 	}
-	g.buses = append(g.buses, bus{from, now})
+	g.bus.next = &bus{from, now, g.bus.next}
 	return 0, false
 }
 

@@ -34,6 +34,7 @@ type Totals struct {
 type eventLog struct {
 	events, reports scrollback
 	totals          Totals
+	minions         int // in the fleet
 }
 
 type scrollback struct {
@@ -60,7 +61,7 @@ func (l *eventLog) add(o source.Observation, e source.Event, verdict Verdict) {
 	entry := &Entry{Event: e, Verdict: verdict, Row: l.totals.Rows, Time: o.Time, Source: o.Source, Minion: e.Minion()}
 	if e.IsLinkReport() {
 		l.totals.Reports++
-		l.reports.add(entry, maxReports, maxReportBytes)
+		l.reports.add(entry, maxReports, Budget(maxReportBytes, l.minions))
 		return
 	}
 	if verdict.Class.IsDuplicate() {
@@ -69,11 +70,11 @@ func (l *eventLog) add(o source.Observation, e source.Event, verdict Verdict) {
 	if e.Tag == source.ReactorErrorTag {
 		l.totals.ReactorErrors++
 	}
-	l.events.add(entry, maxEvents, maxEventBytes)
+	l.events.add(entry, maxEvents, Budget(maxEventBytes, l.minions))
 }
 
 func (l *eventLog) note(o source.Observation, text string) {
 	l.totals.Rows++
 	_, gap := o.Fact.(source.Gap)
-	l.events.add(&Entry{Row: l.totals.Rows, Time: o.Time, Source: o.Source, Note: text, Gap: gap}, maxEvents, maxEventBytes)
+	l.events.add(&Entry{Row: l.totals.Rows, Time: o.Time, Source: o.Source, Note: text, Gap: gap}, maxEvents, Budget(maxEventBytes, l.minions))
 }

@@ -60,7 +60,7 @@ type minion struct {
 	id          string
 	keys        []source.KeyState // by source
 	run         *run              // the latest that reported; nil for a stock minion
-	steps       []step
+	steps       []packedStep
 	stays       []stay
 	generations []Generation
 	pings       []ping     // by source; never changed in place
@@ -70,14 +70,14 @@ type minion struct {
 	kept        int // how many steps, and stays, it may have
 	lastRun     *StateRun
 	prints      []fingerprints // by source; replaced, never changed
-	frozen      *minion        // a copy for snapshots, dropped at each change
+	frozen      *minion        // a shallow copy for snapshots; thaw before any change
 	row         Minion         // as in the last snapshot
 	rowExpires  time.Time      // when time alone changes that; zero for never
 }
 
 // New returns a fleet of which nothing is known.
 func New() *Fleet {
-	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, grains: grainPool{}, classifier: NewClassifier()}
+	return &Fleet{minions: map[string]*minion{}, names: names{index: map[string]int{}}, grains: newGrainPool(), classifier: NewClassifier()}
 }
 
 // Apply folds one observation in.
@@ -87,6 +87,7 @@ func (f *Fleet) Apply(o source.Observation) {
 	if _, described := o.Fact.(source.Description); !described && o.Time.After(f.latest) {
 		f.latest = o.Time
 	}
+	f.events.minions, f.jobs.minions, f.pillars.minions = len(f.minions), len(f.minions), len(f.minions)
 	switch fact := o.Fact.(type) {
 	case source.Description:
 		master.Description = fact
@@ -149,7 +150,8 @@ func (f *Fleet) change(id string) *minion {
 		m = &minion{id: id}
 		f.minions[id], f.byID, f.unsorted = m, append(f.byID, m), true
 	}
-	m.frozen, m.kept = nil, min(maxHistory, max(minHistory, fleetHistory/len(f.minions)))
+	m.thaw()
+	m.kept = min(maxHistory, max(minHistory, fleetHistory/len(f.minions)))
 	return m
 }
 
@@ -212,10 +214,16 @@ func (m *minion) freeze() *minion {
 	if m.frozen == nil {
 		frozen := *m
 		frozen.row = Minion{}
-		frozen.keys, frozen.stays, frozen.run = slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
-		m.frozen = &frozen // steps and generations are never changed in place
+		m.frozen = &frozen
 	}
 	return m.frozen
+}
+
+// thaw copies what snapshots share and the fold changes in place.
+func (m *minion) thaw() {
+	if m.frozen != nil {
+		m.frozen, m.keys, m.stays, m.run = nil, slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
+	}
 }
 
 // appendBounded never changes an element of items, which a snapshot may share.
@@ -233,7 +241,12 @@ func element[T any](items []T, i int) (item T) {
 
 // grown returns items, long enough to have an element i.
 func grown[T any](items []T, i int) []T {
-	return append(items, make([]T, max(0, i+1-len(items)))...)
+	if i < len(items) {
+		return items
+	}
+	longer := make([]T, i+1)
+	copy(longer, items)
+	return longer
 }
 
 func later(a, b time.Time) time.Time {

@@ -1,35 +1,98 @@
 package fleet
 
 import (
+	"hash/maphash"
+	"iter"
 	"slices"
 	"strings"
-	"unique"
 
 	"brine/backend/source"
 	"brine/internal/value"
 )
 
-const maxGrains, maxGrainBytes = 300, 160 // of one minion, and of one value; the rest is left out
+// Of one minion, and of one name or value, whose length must fit a byte. The rest is left out.
+const maxGrains, maxGrainBytes = 300, 160
 
 // Grain is one top-level grain, with its value as text.
 type Grain struct{ Name, Text string }
 
-// grains are by name.
-type grains []*Grain
+func byName(a, b Grain) int { return strings.Compare(a.Name, b.Name) }
+
+// grains are one minion's.
+type grains struct {
+	common []*Grain // those that another minion has too, by name
+	own    string   // the names and texts of the others, each after a byte with its length
+}
+
+func (g grains) eachOwn() iter.Seq[Grain] {
+	next := func(packed string) (text, rest string) {
+		end := 1 + int(packed[0])
+		return packed[1:end], packed[end:]
+	}
+	return func(yield func(Grain) bool) {
+		for rest := g.own; rest != ""; {
+			var grain Grain
+			grain.Name, rest = next(rest)
+			if grain.Text, rest = next(rest); !yield(grain) {
+				return
+			}
+		}
+	}
+}
 
 // grainPool lets minions share the grains that they have in common, which is most.
-type grainPool map[Grain]*Grain
+type grainPool struct {
+	seed   maphash.Seed
+	seenOn map[uint64]*minion // by a grain's hash, the first to have it
+	common map[Grain]*Grain
+	lists  map[uint64][]*Grain
+}
 
-func (p grainPool) share(grain Grain) *Grain {
-	const remembered = 20_000
-	if p[grain] == nil {
-		if len(p) == remembered {
-			clear(p)
-		}
-		kept := Grain{unique.Make(grain.Name).Value(), grain.Text}
-		p[kept] = &kept
+func newGrainPool() grainPool {
+	return grainPool{maphash.MakeSeed(), map[uint64]*minion{}, map[Grain]*Grain{}, map[uint64][]*Grain{}}
+}
+
+// remember starts afresh when the map is full.
+func remember[K comparable, V any](known map[K]V, key K, item V) {
+	const remembered = 14_000
+	if len(known) == remembered {
+		clear(known)
 	}
-	return p[grain]
+	known[key] = item
+}
+
+// share is nil for a grain that no other minion is known to have.
+func (p grainPool) share(m *minion, grain Grain) *Grain {
+	if shared := p.common[grain]; shared != nil {
+		return shared
+	}
+	hash := maphash.Comparable(p.seed, grain)
+	if first := p.seenOn[hash]; first == nil || first == m {
+		remember(p.seenOn, hash, m)
+		return nil
+	}
+	shared := &Grain{grain.Name, grain.Text}
+	intern(&shared.Name)
+	remember(p.common, *shared, shared)
+	return shared
+}
+
+func (p grainPool) pack(m *minion, all []Grain) grains {
+	var own []byte
+	var hash uint64
+	common := make([]*Grain, 0, len(all))
+	for _, grain := range all {
+		if shared := p.share(m, grain); shared != nil {
+			common, hash = append(common, shared), hash+maphash.Comparable(p.seed, shared)
+			continue
+		}
+		own = append(append(own, byte(len(grain.Name))), grain.Name...)
+		own = append(append(own, byte(len(grain.Text))), grain.Text...)
+	}
+	if !slices.Equal(p.lists[hash], common) {
+		remember(p.lists, hash, exact(common))
+	}
+	return grains{p.lists[hash], string(own)}
 }
 
 func (f *Fleet) applyGrains(told source.Grains) {
@@ -37,13 +100,14 @@ func (f *Fleet) applyGrains(told source.Grains) {
 	if m == nil {
 		return
 	}
-	m.grains = make(grains, 0, min(told.Data.Len(), maxGrains))
+	all := make([]Grain, 0, min(told.Data.Len(), maxGrains))
 	for key, item := range told.Data.All() {
-		if len(m.grains) < maxGrains {
-			m.grains = append(m.grains, f.grains.share(Grain{cut(value.Text(key)), cut(grainText(item))}))
+		if len(all) < maxGrains {
+			all = append(all, Grain{cut(value.Text(key)), cut(grainText(item))})
 		}
 	}
-	slices.SortFunc(m.grains, func(a, b *Grain) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, byName)
+	m.grains = f.grains.pack(m, all)
 }
 
 func grainText(v value.Value) string {
@@ -62,10 +126,11 @@ func cut(text string) string {
 
 // Grains are what a master last stored of the minion, by name.
 func (m *Minion) Grains() []Grain {
-	all := make([]Grain, len(m.record.grains))
-	for i, grain := range m.record.grains {
-		all[i] = *grain
+	all := slices.Collect(m.record.grains.eachOwn())
+	for _, grain := range m.record.grains.common {
+		all = append(all, *grain)
 	}
+	slices.SortFunc(all, byName)
 	return all
 }
 
@@ -74,13 +139,19 @@ func (m *Minion) Grains() []Grain {
 func GrainReader(name string) func(*Minion) (text string, known bool) {
 	at := 0
 	return func(m *Minion) (string, bool) {
-		all := m.record.grains
-		if at >= len(all) || all[at].Name != name {
-			var found bool
-			if at, found = slices.BinarySearchFunc(all, name, func(g *Grain, name string) int { return strings.Compare(g.Name, name) }); !found {
-				return "", false
+		common := m.record.grains.common
+		found := at < len(common) && common[at].Name == name
+		if !found {
+			at, found = slices.BinarySearchFunc(common, name, func(g *Grain, name string) int { return strings.Compare(g.Name, name) })
+		}
+		if found {
+			return common[at].Text, true
+		}
+		for grain := range m.record.grains.eachOwn() {
+			if grain.Name == name {
+				return grain.Text, true
 			}
 		}
-		return all[at].Text, true
+		return "", false
 	}
 }

@@ -180,11 +180,14 @@ func (f *Fleet) applyReturn(jid, minion string, from int, at time.Time, e source
 	if job.Fun == "" {
 		f.jobs.describe(job, e.Data, "fun_args")
 	}
+	if m := f.minions[minion]; m != nil {
+		minion = m.id // and not a piece of the tag, which would keep all of that
+	}
 	p, kept := f.jobs.edit(job, minion)
 	if !kept || p.answer != nil {
 		return
 	}
-	p.answer = &answer{time: at, column: int32(from), fun: e.Data.Get("fun"), retcode: int32(e.Data.Int("retcode")), failed: returnFailed(e.Data)}
+	p.answer = &answer{at: instantOf(at), column: int32(from), failed: returnFailed(e.Data)}
 	p.answer.run = summarizeRun(job.JID, at, e.Data)
 	if run := p.answer.run; run != nil {
 		p.answer.failed = p.answer.failed || run.Bad()
@@ -197,19 +200,20 @@ func (f *Fleet) applyReturn(jid, minion string, from int, at time.Time, e source
 	} else {
 		job.done++
 	}
-	f.jobs.keep(job, p.answer, e.Data.Get("return"))
+	f.jobs.keep(job, p.answer, e.Data)
 }
 
 // keep leaves half of the room to other jobs, and a quarter to this one's failures.
-func (l *jobLog) keep(job *Job, a *answer, returned value.Value) {
-	const longRun, room = 16 << 10, maxReturnBytes / 4
+func (l *jobLog) keep(job *Job, a *answer, data *value.Dict) {
+	const longRun = 16 << 10
+	room, returned := Budget(maxReturnBytes, l.minions)/4, data.Get("return")
 	weight := weightOf(returned)
 	if a.run != nil && !a.run.Refused && weight > longRun {
 		returned = withoutUnchanged(returned)
 		weight = weightOf(returned)
 	}
 	if job.weight+weight <= room || a.failed && job.weight+weight <= 2*room {
-		a.returned, a.kept = returned, true
+		a.kept = &payload{data.Get("fun"), returned, data.Int("retcode")}
 		l.charge(job, weight)
 	}
 }

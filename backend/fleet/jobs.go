@@ -61,11 +61,16 @@ func (p *part) polled() (marks polls) {
 }
 
 type answer struct {
-	time            time.Time
-	run             *StateRun
-	fun, returned   value.Value
-	column, retcode int32
-	failed, kept    bool // returned is nil unless it is kept
+	at     instant
+	run    *StateRun
+	kept   *payload // nil if there was no room, or it was let go
+	column int32
+	failed bool
+}
+
+type payload struct {
+	fun, returned value.Value
+	retcode       int64
 }
 
 type jobLog struct {
@@ -74,6 +79,7 @@ type jobLog struct {
 	gone          int
 	lightened     int // the serial before which no job holds returns
 	parts, weight int
+	minions       int // in the fleet
 }
 
 // change returns the job for changing, and makes it if it is new.
@@ -138,7 +144,7 @@ func (l *jobLog) trim() {
 		l.order[0] = nil
 		l.order, l.gone = l.order[1:], l.gone+1
 	}
-	for l.lightened = max(l.lightened, l.gone); l.weight > maxReturnBytes; l.lightened++ {
+	for l.lightened = max(l.lightened, l.gone); l.weight > Budget(maxReturnBytes, l.minions); l.lightened++ {
 		if l.order[l.lightened-l.gone].weight > 0 {
 			l.lighten(l.own(l.lightened))
 		}
@@ -148,9 +154,9 @@ func (l *jobLog) trim() {
 // lighten lets go of a job's arguments and returns, and keeps how each minion fared.
 func (l *jobLog) lighten(job *Job) {
 	for i, p := range job.parts {
-		if p.answer != nil && p.answer.kept {
+		if p.answer != nil && p.answer.kept != nil {
 			light, bare := *p, *p.answer
-			bare.returned, bare.kept, light.answer = nil, false, &bare
+			bare.kept, light.answer = nil, &bare
 			job.parts[i] = &light
 		}
 	}

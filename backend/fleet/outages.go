@@ -44,8 +44,8 @@ func (o *outage) end(at time.Time, master string, deaf time.Duration) {
 	}
 }
 
-func (s *Snapshot) outages(m *Minion) []outage {
-	outages := s.reportedOutages(m)
+func (s *Snapshot) outages(buffer []outage, m *Minion) []outage {
+	outages := s.reportedOutages(buffer, m)
 	for i := range m.record.stays {
 		if o, found := s.stayOutage(m.record, &m.record.stays[i]); found {
 			outages = append(outages, o)
@@ -54,8 +54,9 @@ func (s *Snapshot) outages(m *Minion) []outage {
 	return outages
 }
 
-func (s *Snapshot) reportedOutages(m *Minion) (outages []outage) {
-	for _, st := range s.steps(m) {
+func (s *Snapshot) reportedOutages(buffer []outage, m *Minion) []outage {
+	outages := buffer[:0]
+	for st := range s.steps(m) {
 		master := s.MasterName(m, st.Master)
 		o := outage{Affected{Minion: m.ID, Fate: Stranded, At: st.Time, Certainty: Reported}, MasterLost, master}
 		switch st.Kind {

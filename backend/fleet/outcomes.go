@@ -124,8 +124,8 @@ func (s *Snapshot) Outcome(job *Job, minion string) (Outcome, bool) {
 	switch {
 	case p.answer != nil:
 		o.Certainty, o.Column, o.Run = Reported, int(p.answer.column), p.answer.run
-		if o.Return.Tag = event.ReturnTag(job.JID, minion); p.answer.kept {
-			o.Return.Data = value.NewDict().Set("fun", p.answer.fun).Set("return", p.answer.returned).Set("retcode", value.Int(p.answer.retcode))
+		if o.Return.Tag = event.ReturnTag(job.JID, minion); p.answer.kept != nil {
+			o.Return.Data = value.NewDict().Set("fun", p.answer.kept.fun).Set("return", p.answer.kept.returned).Set("retcode", value.Int(p.answer.kept.retcode))
 		}
 	case o.State == JobRunning:
 		o.Certainty = Reported
@@ -164,9 +164,9 @@ func (s *Snapshot) firstGap(job *Job) (first time.Time) {
 func (p *part) judge(job *Job, gap, now time.Time) (JobState, JobEvidence, time.Time) {
 	switch {
 	case p.answer != nil && p.answer.failed:
-		return JobFailed, BySilence, p.answer.time
+		return JobFailed, BySilence, p.answer.at.time()
 	case p.answer != nil:
-		return JobDone, BySilence, p.answer.time
+		return JobDone, BySilence, p.answer.at.time()
 	}
 	marks := p.polled()
 	ignored := !marks.asked.IsZero() && now.Sub(marks.asked) > pollPatience

@@ -65,9 +65,10 @@ func latest(generations []Generation, column int, env string) (Generation, bool)
 
 // pillarBudget knows which generations hold data, oldest first.
 type pillarBudget struct {
-	held   []heldPillar
-	bytes  int
-	serial uint64
+	held    []heldPillar
+	bytes   int
+	serial  uint64
+	minions int // in the fleet
 }
 
 type heldPillar struct {
@@ -100,7 +101,7 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 	for i := len(generations) - 1; i > 0 && generations[i-1].Column != from && generations[i-1].Time.After(g.Time); i-- {
 		generations[i-1], generations[i] = generations[i], generations[i-1]
 	}
-	m.generations = generations
+	m.generations = exact(generations)
 	f.pillars.hold(m, g.Serial, len(g.packed))
 }
 
@@ -110,24 +111,28 @@ func (b *pillarBudget) generation(from int, p source.Pillar) Generation {
 		Column: from, Env: p.Env, Time: p.Compiled, Digest: p.Digest, Revision: p.Revision, Masked: p.Masked,
 		Errors: value.Strings(p.Data.Get("_errors")), Serial: b.serial,
 	}
-	g.packed, _ = value.Pack(p.Data) // what cannot be packed is shown as not held
+	intern(&g.Env, &g.Revision)
+	packed, _ := value.Pack(p.Data) // what cannot be packed is shown as not held
+	g.packed = exact(packed)
 	return g
 }
 
 func (b *pillarBudget) hold(m *minion, serial uint64, bytes int) {
 	const overhead = 64
 	b.held, b.bytes = append(b.held, heldPillar{m, serial, bytes + overhead}), b.bytes+bytes+overhead
-	for b.bytes > maxPillarBytes && len(b.held) > 1 {
+	for b.bytes > Budget(maxPillarBytes, b.minions) && len(b.held) > 1 {
 		oldest := b.held[0]
 		b.held, b.bytes = b.held[1:], b.bytes-oldest.bytes
 		owner := oldest.minion
 		if i := slices.IndexFunc(owner.generations, func(g Generation) bool { return g.Serial == oldest.serial }); i >= 0 {
-			owner.generations, owner.frozen = slices.Clone(owner.generations), nil
+			owner.thaw()
+			owner.generations = exact(owner.generations)
 			owner.generations[i].packed = nil
 		} else if i := slices.IndexFunc(owner.holdings, func(h *holding) bool { return h != nil && h.held.Serial == oldest.serial }); i >= 0 {
 			emptied := *owner.holdings[i]
 			emptied.held.packed, emptied.compiled.packed = nil, nil
-			owner.holdings, owner.frozen = slices.Clone(owner.holdings), nil
+			owner.thaw()
+			owner.holdings = slices.Clone(owner.holdings)
 			owner.holdings[i] = &emptied
 		}
 	}

@@ -75,7 +75,13 @@ func (r *run) link(master string) event.Link {
 }
 
 func (f *Fleet) applyReport(m *minion, from int, at time.Time, report event.LinkReport) {
-	report.Links = report.Links[:min(len(report.Links), maxMasters)]
+	report.Minion, report.Links = m.id, exact(report.Links[:min(len(report.Links), maxMasters)])
+	for i := range report.Links {
+		link := &report.Links[i]
+		intern(&link.Master, &link.Address, &link.LastError)
+		intern(&link.State)
+		intern(&link.Reason)
+	}
 	transitions, delay := report.Transitions, at.Sub(report.Time)
 	report.Transitions = nil
 	if m.run != nil && report.Epoch == m.run.previous {
@@ -158,10 +164,11 @@ func (r *run) condition() Condition {
 func (m *minion) transit(t event.Transition) {
 	r := m.run
 	r.told = t.Sequence
+	intern(&t.Master)
 	at, before := r.local(t.Time), r.condition()
 	s := step{Moment: Moment{Time: at, Master: t.Master, Reason: t.Reason, Certainty: Reported}, since: at}
 	held := slices.Contains(r.up, t.Master)
-	r.up = slices.DeleteFunc(slices.Clone(r.up), func(master string) bool { return master == t.Master })
+	r.up = exact(slices.DeleteFunc(slices.Clone(r.up), func(master string) bool { return master == t.Master }))
 	switch t.To {
 	case event.LinkUp:
 		r.join(&s.Moment)
@@ -218,7 +225,9 @@ func (r *run) join(moment *Moment) {
 	r.up, r.deafSince = append(r.up, moment.Master), time.Time{}
 }
 
-func (m *minion) addStep(s step) { m.steps = appendBounded(m.steps, s, m.kept) }
+func (m *minion) addStep(s step) {
+	m.steps = appendBounded(m.steps, packedStep{s.pack(), instantOf(s.since), s.condition, s.up}, m.kept)
+}
 
 // endRun closes the story of a process, now that another has taken its place.
 func (m *minion) endRun(at time.Time) {

@@ -38,8 +38,9 @@ func (f *Fleet) fillRows(s *Snapshot) {
 		stale = f.byID
 	}
 	retold := all
+	var told past
 	for _, m := range stale {
-		retold = s.finishRow(m) || retold
+		retold = s.finishRow(m, &told) || retold
 	}
 	if s.Minions = cache.minions; len(stale) > 0 || len(s.Minions) != len(f.byID) {
 		s.Minions = make([]Minion, len(f.byID))
@@ -61,21 +62,22 @@ func (f *Fleet) beginRow(s *Snapshot, m *minion) {
 }
 
 // finishRow needs every column to be known. It reports whether the minion's past reads differently now.
-func (s *Snapshot) finishRow(m *minion) (retold bool) {
+// told is room to work in.
+func (s *Snapshot) finishRow(m *minion, told *past) (retold bool) {
 	row := &m.row
 	row.Cells = make([]Cell, len(s.Masters))
 	s.fillCells(row)
 	row.Condition = conditionOf(row.Cells)
 	row.Pillar = pillarStateOf(row)
 	m.rowExpires = m.nextChange(s.Now)
-	told := past{s.appendMoments(nil, row), s.outages(row)}
+	told.moments, told.outages = s.appendMoments(told.moments[:0], row), s.outages(told.outages, row)
 	if row.past == nil {
 		row.past = &past{}
 	}
 	if slices.Equal(told.moments, row.past.moments) && slices.Equal(told.outages, row.past.outages) {
 		return false
 	}
-	row.past = &past{slices.Clone(told.moments), slices.Clone(told.outages)}
+	row.past = &past{exact(told.moments), exact(told.outages)}
 	return true
 }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -60,7 +61,7 @@ type Story struct {
 // Story tells one minion's story up to the snapshot's time.
 func (s *Snapshot) Story(m *Minion) Story {
 	var story Story
-	for _, st := range s.steps(m) {
+	for st := range s.steps(m) {
 		span := Span{From: st.since, Condition: st.condition, Certainty: Reported}
 		for _, master := range st.up {
 			span.Columns = append(span.Columns, m.Column(master))
@@ -73,7 +74,7 @@ func (s *Snapshot) Story(m *Minion) Story {
 	if since := m.silentSince(); !since.IsZero() {
 		story.begin(Span{From: since, Condition: Deaf, Certainty: Inferred}, s.Now)
 	}
-	story.Moments = inOrder(m.past.moments)
+	story.Moments = inOrder(appendPointers(nil, m.past.moments))
 	return story
 }
 
@@ -95,41 +96,43 @@ func (story *Story) begin(span Span, now time.Time) {
 	story.Spans = append(spans, span) //nolint:gocritic // spans is story.Spans, cut short
 }
 
-// steps adds to the reported steps what has become of the minion since its last report.
-func (s *Snapshot) steps(m *Minion) []step {
-	r, steps := m.record.run, slices.Clip(m.record.steps)
-	if r == nil {
-		return steps
-	}
-	switch since, why := s.lapse(r); {
-	case why == "":
-		return steps
-	case !r.vanished.IsZero() && m.Condition == Gone:
-		return append(steps, r.vanishing())
-	default:
-		return append(steps, step{since: since, condition: Unheard, Moment: Moment{Kind: Lapsed, Time: since, Reason: why}})
+// steps are the reported steps, then what has become of the minion since its last report.
+func (s *Snapshot) steps(m *Minion) iter.Seq[step] {
+	return func(yield func(step) bool) {
+		for i := range m.record.steps {
+			if p := &m.record.steps[i]; !yield(step{p.unpack(""), p.since.time(), p.condition, p.up}) {
+				return
+			}
+		}
+		r := m.record.run
+		if r == nil {
+			return
+		}
+		switch since, why := s.lapse(r); {
+		case why == "":
+		case !r.vanished.IsZero() && m.Condition == Gone:
+			yield(r.vanishing())
+		default:
+			yield(step{since: since, condition: Unheard, Moment: Moment{Kind: Lapsed, Time: since, Reason: why}})
+		}
 	}
 }
 
-func (s *Snapshot) appendMoments(moments []Moment, m *Minion) []Moment {
-	for _, st := range s.steps(m) {
+func (s *Snapshot) appendMoments(moments []pastMoment, m *Minion) []pastMoment {
+	for st := range s.steps(m) {
 		if st.Kind != "" {
-			st.Minion, st.Master, st.From = m.ID, s.MasterName(m, st.Master), s.MasterName(m, st.From)
-			moments = append(moments, st.Moment)
+			st.Master, st.From = s.MasterName(m, st.Master), s.MasterName(m, st.From)
+			moments = append(moments, pastMoment{st.pack(), m.ID})
 		}
 	}
-	return s.appendStayMoments(moments, m.record)
+	return appendPacked(moments, s.appendStayMoments(nil, m.record))
 }
 
 // Moments is the story of the whole fleet and its masters, oldest first.
 func (s *Snapshot) Moments() []Moment { return s.moments() }
 
 func (s *Snapshot) gatherMoments() []Moment {
-	moments := s.masterMoments()
-	for i := range s.Minions {
-		moments = append(moments, s.Minions[i].past.moments...)
-	}
-	return inOrder(moments)
+	return inOrder(s.pastMoments())
 }
 
 func (s *Snapshot) masterMoments() (moments []Moment) {
@@ -148,13 +151,12 @@ func (s *Snapshot) masterMoments() (moments []Moment) {
 	return moments
 }
 
-// inOrder is a copy, in a stable order of time.
-func inOrder(moments []Moment) []Moment {
-	pointers := appendPointers(make([]*Moment, 0, len(moments)), moments)
-	sortByTime(pointers, func(m *Moment) time.Time { return m.Time })
+// inOrder unpacks the moments in a stable order of time.
+func inOrder(moments []*pastMoment) []Moment {
+	sortByTime(moments, (*pastMoment).time)
 	sorted := make([]Moment, len(moments))
-	for i, m := range pointers {
-		sorted[i] = *m
+	for i, m := range moments {
+		sorted[i] = m.unpack(m.minion)
 	}
 	return sorted
 }

@@ -18,7 +18,9 @@ type Options struct {
 	Settle      bool      // have each live source say when it has Settled
 	// Above 0, Start waits no longer than this for a source on another machine, whose past then comes late.
 	Patience time.Duration
-	Now      func() time.Time
+	// If set, Budget says how much of its usual room the queue may use. Any goroutine may call it.
+	Budget func(bytes int) int
+	Now    func() time.Time
 }
 
 // Feed is the merged observations of some sources.
@@ -48,6 +50,7 @@ type cursor struct {
 func Start(ctx context.Context, sources []Source, options Options) *Feed {
 	ctx, stop := context.WithCancel(ctx)
 	f := &Feed{queue: newQueue(), stop: stop}
+	f.queue.shrink = options.Budget
 	waiting := ctx
 	if options.Patience > 0 {
 		var cancel context.CancelFunc

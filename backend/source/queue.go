@@ -23,6 +23,7 @@ const (
 // consumer is back, which then gets a Gap for each source that lost some.
 type queue struct {
 	filled chan struct{}
+	shrink func(bytes int) int // may be nil
 
 	mu      sync.Mutex
 	items   []Observation
@@ -35,6 +36,13 @@ func newQueue() *queue {
 	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}), missed: map[string]Observation{}}
 }
 
+func (q *queue) full() bool {
+	if q.shrink != nil {
+		return q.weight >= q.shrink(maxQueueBytes)
+	}
+	return q.weight >= maxQueueBytes
+}
+
 // put adds an observation. Only events are ever dropped; pillar and grains wait for room,
 // as they are read from disk, and the rest is small and rare.
 func (q *queue) put(ctx context.Context, o Observation) {
@@ -42,7 +50,7 @@ func (q *queue) put(ctx context.Context, o Observation) {
 	defer q.mu.Unlock()
 	switch fact := o.Fact.(type) {
 	case Event:
-		if q.weight >= maxQueueBytes && (len(q.missed) > 0 || !q.awaitRoom(ctx, time.After(patience))) {
+		if q.full() && (len(q.missed) > 0 || !q.awaitRoom(ctx, time.After(patience))) {
 			q.miss(o)
 			return
 		}
@@ -64,7 +72,7 @@ func (q *queue) put(ctx context.Context, o Observation) {
 }
 
 func (q *queue) reserve(ctx context.Context, data *value.Dict) bool {
-	if q.weight >= maxQueueBytes && !q.awaitRoom(ctx, nil) {
+	if q.full() && !q.awaitRoom(ctx, nil) {
 		return false
 	}
 	q.weight += weigh(data)

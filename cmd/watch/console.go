@@ -141,7 +141,7 @@ func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 			default:
 			}
 			latest <- snapshot
-			holdMemory()
+			backend.HoldMemory()
 			if extras.Observe != nil {
 				extras.Observe(snapshot)
 			}

@@ -81,8 +81,8 @@ func (t *timeline) affected(i fleet.Incident) []*fleet.Affected {
 // moments are those of the masters and the chosen minions, oldest first.
 func (t *timeline) moments(snapshot *fleet.Snapshot, since time.Time) (moments []fleet.Moment) {
 	for _, episode := range snapshot.Episodes() {
-		if episode.Minion == "" {
-			moments = append(moments, *episode.Moment)
+		if moment := episode.Moment(); moment.Minion == "" {
+			moments = append(moments, moment)
 		}
 	}
 	for i := range snapshot.Minions {

@@ -1,4 +1,4 @@
-package watch
+package backend
 
 import (
 	"os"
@@ -6,9 +6,9 @@ import (
 	"runtime/metrics"
 )
 
-// holdMemory keeps garbage from doubling a large console's memory. The limit follows the
+// HoldMemory keeps garbage from doubling a large console's memory. The limit follows the
 // live heap upward, so that a fleet too large for it costs memory and not all of a core.
-func holdMemory() {
+func HoldMemory() {
 	const usual, beside = 120 << 20, 8 << 20 // the runtime's own structures count too
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
