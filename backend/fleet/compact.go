@@ -9,9 +9,9 @@ import (
 )
 
 // Budget is how much of a bound in bytes a fleet of this size gets. It falls
-// from all at 4,000 minions to two fifths at 10,000, as the rest of memory grows.
+// from all at 2,500 minions to a quarter at 10,000, as the rest of memory grows.
 func Budget(bytes, minions int) int {
-	const small, large = 4_000, 10_000
+	const small, large = 2_500, 10_000
 	return int(int64(bytes) * small / int64(min(max(minions, small), large)))
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func TestBudgetShrinksOnlyForALargeFleet(t *testing.T) {
-	for minions, want := range map[int]int{0: 1000, 4000: 1000, 8000: 500, 10_000: 400, MaxMinions: 400} {
+	for minions, want := range map[int]int{0: 1000, 2500: 1000, 5000: 500, 10_000: 250, MaxMinions: 250} {
 		if got := Budget(1000, minions); got != want {
 			t.Errorf("%d minions get %d, want %d", minions, got, want)
 		}

@@ -55,8 +55,16 @@ type Fleet struct {
 	rows       rowCache
 }
 
-// minion is all that was observed of one minion.
+// minion is the fold's record of one minion.
 type minion struct {
+	*facts
+	frozen     *minion   // shares the facts with snapshots; thaw before any change
+	row        *Minion   // in the last snapshot
+	rowExpires time.Time // when time alone changes that; zero for never
+}
+
+// facts are all that was observed of one minion.
+type facts struct {
 	id          string
 	keys        []source.KeyState // by source
 	run         *run              // the latest that reported; nil for a stock minion
@@ -70,9 +78,6 @@ type minion struct {
 	kept        int // how many steps, and stays, it may have
 	lastRun     *StateRun
 	prints      []fingerprints // by source; replaced, never changed
-	frozen      *minion        // a shallow copy for snapshots; thaw before any change
-	row         Minion         // as in the last snapshot
-	rowExpires  time.Time      // when time alone changes that; zero for never
 }
 
 // New returns a fleet of which nothing is known.
@@ -147,7 +152,7 @@ func (f *Fleet) change(id string) *minion {
 			f.overflowed = true
 			return nil
 		}
-		m = &minion{id: id}
+		m = &minion{facts: &facts{id: id}}
 		f.minions[id], f.byID, f.unsorted = m, append(f.byID, m), true
 	}
 	m.thaw()
@@ -212,9 +217,7 @@ func (f *Fleet) applyMasterEvent(from int, at time.Time, e source.Event) {
 
 func (m *minion) freeze() *minion {
 	if m.frozen == nil {
-		frozen := *m
-		frozen.row = Minion{}
-		m.frozen = &frozen
+		m.frozen = &minion{facts: m.facts}
 	}
 	return m.frozen
 }
@@ -222,7 +225,9 @@ func (m *minion) freeze() *minion {
 // thaw copies what snapshots share and the fold changes in place.
 func (m *minion) thaw() {
 	if m.frozen != nil {
-		m.frozen, m.keys, m.stays, m.run = nil, slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
+		own := *m.facts
+		own.keys, own.stays, own.run = slices.Clone(m.keys), slices.Clone(m.stays), m.run.clone()
+		m.facts, m.frozen = &own, nil
 	}
 }
 

@@ -37,7 +37,7 @@ func (f *Fleet) noteHolding(m *minion, from int, at time.Time, e source.Event) {
 	}
 	m.holdings = grown(slices.Clone(m.holdings), from)
 	m.holdings[from] = h
-	f.pillars.hold(m, h.held.Serial, len(h.held.packed)+len(h.compiled.packed))
+	f.pillars.hold(m, h.held.Serial, h.held.size()+h.compiled.size())
 }
 
 func (f *Fleet) answered(from int, at time.Time, data *value.Dict) Generation {

@@ -82,7 +82,12 @@ func (s *Snapshot) incidentsOf(outages []*outage) []Incident {
 		key := [2]string{string(o.kind), o.master}
 		f := open[key]
 		if f == nil || !f.admits(o) {
-			f = &forming{Incident: Incident{Kind: o.kind, Master: o.master, Start: o.At, End: o.At}, minions: map[string]bool{}}
+			minions := map[string]bool{}
+			if f != nil {
+				minions = f.minions // the one before is closed, and a large map is dear
+				clear(minions)
+			}
+			f = &forming{Incident: Incident{Kind: o.kind, Master: o.master, Start: o.At, End: o.At}, minions: minions}
 			open[key], all = f, append(all, f)
 		}
 		if f.last = o.At; o.Minion == "" {

@@ -204,9 +204,10 @@ func (f *Fleet) applyReturn(jid, minion string, from int, at time.Time, e source
 }
 
 // keep leaves half of the room to other jobs, and a quarter to this one's failures.
+// In a large fleet one job may take more, so that a ping of 10,000 minions is kept whole.
 func (l *jobLog) keep(job *Job, a *answer, data *value.Dict) {
-	const longRun = 16 << 10
-	room, returned := Budget(maxReturnBytes, l.minions)/4, data.Get("return")
+	const longRun, pingOfAll = 16 << 10, 3 << 19
+	room, returned := max(Budget(maxReturnBytes, l.minions)/4, pingOfAll), data.Get("return")
 	weight := weightOf(returned)
 	if a.run != nil && !a.run.Refused && weight > longRun {
 		returned = withoutUnchanged(returned)

@@ -25,13 +25,23 @@ type Generation struct {
 	Errors   []string
 	Masked   bool // it comes from a recording made without values
 
-	packed []byte
+	packed *[]byte // nil once it is let go
 }
 
 // Data is the pillar itself, unless it was let go to bound memory.
 func (g Generation) Data() (*value.Dict, bool) {
-	data, err := value.UnpackDict(g.packed)
+	if g.packed == nil {
+		return nil, false
+	}
+	data, err := value.UnpackDict(*g.packed)
 	return data, err == nil
+}
+
+func (g Generation) size() int {
+	if g.packed == nil {
+		return 0
+	}
+	return len(*g.packed)
 }
 
 // Latest is the newest generation from one master in one pillarenv.
@@ -87,7 +97,8 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 	}
 	g := f.pillars.generation(from, p)
 	kept := min(maxGenerations, max(2, fleetGenerations/(len(f.minions)*len(f.sources))))
-	generations := slices.Concat(m.generations, []Generation{g})
+	var room [8]Generation // enough for a large fleet, and on the stack
+	generations := append(append(room[:0], m.generations...), g)
 	count := 0
 	for i := len(generations) - 1; i >= 0; i-- {
 		if generations[i].Column != from {
@@ -102,7 +113,7 @@ func (f *Fleet) applyPillar(from int, p source.Pillar) {
 		generations[i-1], generations[i] = generations[i], generations[i-1]
 	}
 	m.generations = exact(generations)
-	f.pillars.hold(m, g.Serial, len(g.packed))
+	f.pillars.hold(m, g.Serial, g.size())
 }
 
 func (b *pillarBudget) generation(from int, p source.Pillar) Generation {
@@ -113,7 +124,7 @@ func (b *pillarBudget) generation(from int, p source.Pillar) Generation {
 	}
 	intern(&g.Env, &g.Revision)
 	packed, _ := value.Pack(p.Data) // what cannot be packed is shown as not held
-	g.packed = exact(packed)
+	g.packed = new(exact(packed))
 	return g
 }
 

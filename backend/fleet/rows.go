@@ -30,9 +30,14 @@ func (f *Fleet) fillRows(s *Snapshot) {
 	var stale []*minion
 	for _, m := range f.byID {
 		if all || m.frozen == nil || !m.rowExpires.IsZero() && !s.Now.Before(m.rowExpires) {
-			f.beginRow(s, m)
 			stale = append(stale, m)
 		}
+	}
+	if s.Minions = cache.minions; len(stale) > 0 || len(s.Minions) != len(f.byID) || len(s.Masters) != len(cache.masters) {
+		s.Minions = f.copyRows()
+	}
+	for _, m := range stale {
+		f.beginRow(s, m)
 	}
 	if len(s.Masters) != len(cache.masters) {
 		stale = f.byID
@@ -42,20 +47,26 @@ func (f *Fleet) fillRows(s *Snapshot) {
 	for _, m := range stale {
 		retold = s.finishRow(m, &told) || retold
 	}
-	if s.Minions = cache.minions; len(stale) > 0 || len(s.Minions) != len(f.byID) {
-		s.Minions = make([]Minion, len(f.byID))
-		for i, m := range f.byID {
-			s.Minions[i] = m.row
-		}
-	}
 	if s.history = cache.history; retold || s.history == nil {
 		s.history = s.gatherHistory()
 	}
 	*cache = rowCache{at: s.Now, masters: s.Masters, sources: len(f.sources), names: f.names.changes, minions: s.Minions, history: s.history}
 }
 
+// copyRows moves every row to a new list, in which it may be changed.
+func (f *Fleet) copyRows() []Minion {
+	rows := make([]Minion, len(f.byID))
+	for i, m := range f.byID {
+		if m.row != nil {
+			rows[i] = *m.row
+		}
+		m.row = &rows[i]
+	}
+	return rows
+}
+
 func (f *Fleet) beginRow(s *Snapshot, m *minion) {
-	m.row = Minion{ID: m.id, Generations: m.generations, record: m.freeze(), past: m.row.past}
+	*m.row = Minion{ID: m.id, Generations: m.generations, record: m.freeze(), past: m.row.past}
 	if r := m.row.record.run; r != nil {
 		m.row.Report, m.row.Heard, m.row.Skew, m.row.columns = &r.report, r.arrived, r.skew(), f.place(s, r)
 	}
@@ -64,7 +75,7 @@ func (f *Fleet) beginRow(s *Snapshot, m *minion) {
 // finishRow needs every column to be known. It reports whether the minion's past reads differently now.
 // told is room to work in.
 func (s *Snapshot) finishRow(m *minion, told *past) (retold bool) {
-	row := &m.row
+	row := m.row
 	row.Cells = make([]Cell, len(s.Masters))
 	s.fillCells(row)
 	row.Condition = conditionOf(row.Cells)
