@@ -30,22 +30,22 @@ func (f *Fleet) fillRows(s *Snapshot) {
 	var stale []*minion
 	for _, m := range f.byID {
 		if all || m.frozen == nil || !m.rowExpires.IsZero() && !s.Now.Before(m.rowExpires) {
-			f.beginRow(s, m)
 			stale = append(stale, m)
 		}
+	}
+	if s.Minions = cache.minions; len(stale) > 0 || len(s.Minions) != len(f.byID) || len(s.Masters) != len(cache.masters) {
+		s.Minions = f.copyRows()
+	}
+	for _, m := range stale {
+		f.beginRow(s, m)
 	}
 	if len(s.Masters) != len(cache.masters) {
 		stale = f.byID
 	}
 	retold := all
+	var told past
 	for _, m := range stale {
-		retold = s.finishRow(m) || retold
-	}
-	if s.Minions = cache.minions; len(stale) > 0 || len(s.Minions) != len(f.byID) {
-		s.Minions = make([]Minion, len(f.byID))
-		for i, m := range f.byID {
-			s.Minions[i] = m.row
-		}
+		retold = s.finishRow(m, &told) || retold
 	}
 	if s.history = cache.history; retold || s.history == nil {
 		s.history = s.gatherHistory()
@@ -53,29 +53,42 @@ func (f *Fleet) fillRows(s *Snapshot) {
 	*cache = rowCache{at: s.Now, masters: s.Masters, sources: len(f.sources), names: f.names.changes, minions: s.Minions, history: s.history}
 }
 
+// copyRows moves every row to a new list, in which it may be changed.
+func (f *Fleet) copyRows() []Minion {
+	rows := make([]Minion, len(f.byID))
+	for i, m := range f.byID {
+		if m.row != nil {
+			rows[i] = *m.row
+		}
+		m.row = &rows[i]
+	}
+	return rows
+}
+
 func (f *Fleet) beginRow(s *Snapshot, m *minion) {
-	m.row = Minion{ID: m.id, Generations: m.generations, record: m.freeze(), past: m.row.past}
+	*m.row = Minion{ID: m.id, Generations: m.generations, record: m.freeze(), past: m.row.past}
 	if r := m.row.record.run; r != nil {
 		m.row.Report, m.row.Heard, m.row.Skew, m.row.columns = &r.report, r.arrived, r.skew(), f.place(s, r)
 	}
 }
 
 // finishRow needs every column to be known. It reports whether the minion's past reads differently now.
-func (s *Snapshot) finishRow(m *minion) (retold bool) {
-	row := &m.row
+// told is room to work in.
+func (s *Snapshot) finishRow(m *minion, told *past) (retold bool) {
+	row := m.row
 	row.Cells = make([]Cell, len(s.Masters))
 	s.fillCells(row)
 	row.Condition = conditionOf(row.Cells)
 	row.Pillar = pillarStateOf(row)
 	m.rowExpires = m.nextChange(s.Now)
-	told := past{s.appendMoments(nil, row), s.outages(row)}
+	told.moments, told.outages = s.appendMoments(told.moments[:0], row), s.outages(told.outages, row)
 	if row.past == nil {
 		row.past = &past{}
 	}
 	if slices.Equal(told.moments, row.past.moments) && slices.Equal(told.outages, row.past.outages) {
 		return false
 	}
-	row.past = &past{slices.Clone(told.moments), slices.Clone(told.outages)}
+	row.past = &past{exact(told.moments), exact(told.outages)}
 	return true
 }
 
