@@ -127,9 +127,6 @@ func TestGoldenScreens(t *testing.T) {
 		"empty": observed(source.Connected{}), "down": observed(source.Gap{Down: true, Reason: "the master is not running"}),
 	} {
 		for _, size := range [][2]int{{80, 24}, {200, 50}} {
-			if size[0] > 80 && (name == "empty" || name == "down") {
-				continue
-			}
 			var got string
 			for _, keys := range []string{"1", "2", "3", "4", "5", "6"} {
 				got += regexp.MustCompile(`(?m) +$`).ReplaceAllString(show(t, state, size[0], size[1]).keys(keys).View(), "") + "\n\n"
