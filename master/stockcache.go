@@ -3,11 +3,10 @@ package master
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"time"
 
 	"brine/internal/pki"
+	"brine/internal/stockcache"
 	"brine/internal/value"
 	"brine/master/store"
 )
@@ -25,10 +24,12 @@ func (m *Master) importStockCache(ctx context.Context) error {
 	}
 	return m.store.Write(func(tx *store.Tx) error {
 		for _, id := range accepted {
-			grains, pillar, written := readStockCache(m.config.CacheDir, id, known[id])
+			// Stored times are in whole microseconds. What is missing or damaged is only not known.
+			grains, written, _ := stockcache.Read(m.config.CacheDir, "grains", id, known[id].Add(time.Microsecond-1))
 			if grains == nil {
 				continue
 			}
+			pillar, _, _ := stockcache.Read(m.config.CacheDir, "pillar", id, time.Time{})
 			packed, _ := value.Pack(grains) // both came as msgpack
 			err := tx.SetGrains(written, id, packed)
 			if packed, _ = value.Pack(pillar); pillar != nil {
@@ -40,29 +41,4 @@ func (m *Master) importStockCache(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// readStockCache returns a minion's data if it was written after a time, from the newer of Salt's two layouts.
-func readStockCache(cacheDir, id string, after time.Time) (grains, pillar *value.Dict, written time.Time) {
-	read := func(path string) *value.Dict {
-		packed, _ := os.ReadFile(path) // what is missing or damaged is only not known
-		data, _ := value.UnpackDict(packed)
-		return data
-	}
-	isNewer := func(path string) bool {
-		info, err := os.Stat(path)
-		if err != nil || !info.ModTime().Truncate(time.Microsecond).After(after) {
-			return false
-		}
-		after = info.ModTime()
-		return true
-	}
-	if path := filepath.Join(cacheDir, "minions", id, "data.p"); isNewer(path) {
-		data := read(path)
-		grains, pillar = data.Dict("grains"), data.Dict("pillar")
-	}
-	if path := filepath.Join(cacheDir, "grains", id+".p"); isNewer(path) {
-		grains, pillar = read(path), read(filepath.Join(cacheDir, "pillar", id+".p"))
-	}
-	return grains, pillar, after
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"brine/internal/stockcache"
 	"brine/internal/value"
 )
 
@@ -91,7 +92,7 @@ func (c *stockCache) load(key cacheKey) (_ Pillar, found bool, _ error) {
 	if info == nil || !info.ModTime().After(c.superseded) || info.ModTime().Equal(before.modified) && info.Size() == before.size {
 		return Pillar{}, false, err
 	}
-	data, err := readPacked(path, info)
+	data, err := stockcache.ReadFile(path, info)
 	if err != nil {
 		return Pillar{}, false, err
 	}
@@ -107,7 +108,7 @@ func (c *stockCache) load(key cacheKey) (_ Pillar, found bool, _ error) {
 
 func (c *stockCache) newestFile(key cacheKey) (string, fs.FileInfo, error) {
 	if key.env != "" {
-		return newestOf(filepath.Join(c.dir, "pillar", key.minion+":"+key.env+".p"))
+		return stockcache.Newest(filepath.Join(c.dir, "pillar", key.minion+":"+key.env+".p"))
 	}
-	return newestOf(filepath.Join(c.dir, "pillar", key.minion+".p"), filepath.Join(c.dir, "minions", key.minion, "data.p"))
+	return stockcache.Newest(filepath.Join(c.dir, "pillar", key.minion+".p"), filepath.Join(c.dir, "minions", key.minion, "data.p"))
 }

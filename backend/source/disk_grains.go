@@ -2,14 +2,9 @@ package source
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
-	"brine/internal/event"
+	"brine/internal/stockcache"
 	"brine/internal/value"
 )
 
@@ -53,7 +48,7 @@ func (d *disk) readCachedGrains(ctx context.Context, ids []string) (failure erro
 		if d.cache.superseded.After(after) {
 			after = d.cache.superseded
 		}
-		data, modified, err := cachedBank(d.cache.dir, "grains", id, after)
+		data, modified, err := stockcache.Read(d.cache.dir, "grains", id, after)
 		if err != nil {
 			failure = err
 		} else if data != nil {
@@ -68,46 +63,4 @@ func (d *disk) tellGrains(ctx context.Context, id string, data *value.Dict, modi
 	if d.grains[id] = (grainsState{modified, digest}); digest != before {
 		d.queue.put(ctx, d.observe(Grains{Minion: id, Data: data}))
 	}
-}
-
-// cachedBank reads a minion's grains or pillar from a stock master's cache, if they were written after a time.
-func cachedBank(cacheDir, bank, id string, after time.Time) (*value.Dict, time.Time, error) {
-	own := filepath.Join(cacheDir, bank, id+".p")
-	path, info, err := newestOf(own, filepath.Join(cacheDir, "minions", id, "data.p"))
-	if info == nil || !info.ModTime().After(after) {
-		return nil, after, err
-	}
-	data, err := readPacked(path, info)
-	if path != own {
-		data = data.Dict(bank)
-	}
-	return data, info.ModTime(), err
-}
-
-func readPacked(path string, info fs.FileInfo) (*value.Dict, error) {
-	if info.Size() > event.MaxMessageBytes {
-		return nil, fmt.Errorf("%s is over the limit of %d bytes", path, event.MaxMessageBytes)
-	}
-	packed, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, err := value.UnpackDict(packed)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
-}
-
-func newestOf(candidates ...string) (path string, newest fs.FileInfo, _ error) {
-	for _, candidate := range candidates {
-		info, err := os.Stat(candidate)
-		if errors.Is(err, fs.ErrPermission) {
-			return "", nil, err
-		}
-		if err == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
-			path, newest = candidate, info
-		}
-	}
-	return path, newest, nil
 }

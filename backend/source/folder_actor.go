@@ -13,6 +13,7 @@ import (
 	"brine/internal/history"
 	"brine/internal/keys"
 	"brine/internal/pki"
+	"brine/internal/stockcache"
 	"brine/internal/target"
 )
 
@@ -78,8 +79,8 @@ func (m *master) eachMinion(ctx context.Context, ids []string, withPillar bool, 
 	}
 	for _, id := range ids {
 		minion := target.Minion{ID: id}
-		if minion.Grains, _, err = cachedBank(m.cache, "grains", id, superseded); err == nil && withPillar {
-			minion.Pillar, _, err = cachedBank(m.cache, "pillar", id, superseded)
+		if minion.Grains, _, err = stockcache.Read(m.cache, "grains", id, superseded); err == nil && withPillar {
+			minion.Pillar, _, err = stockcache.Read(m.cache, "pillar", id, superseded)
 		}
 		if err != nil {
 			return err

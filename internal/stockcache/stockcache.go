@@ -1,0 +1,58 @@
+// Package stockcache reads the minion data cache of a stock master, in Salt 3008's layout or the earlier one.
+package stockcache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"brine/internal/event"
+	"brine/internal/value"
+)
+
+// Read reads a minion's grains or pillar from a stock master's cache, if they were written after a time.
+func Read(cacheDir, bank, id string, after time.Time) (*value.Dict, time.Time, error) {
+	own := filepath.Join(cacheDir, bank, id+".p")
+	path, info, err := Newest(own, filepath.Join(cacheDir, "minions", id, "data.p"))
+	if info == nil || !info.ModTime().After(after) {
+		return nil, after, err
+	}
+	data, err := ReadFile(path, info)
+	if path != own {
+		data = data.Dict(bank)
+	}
+	return data, info.ModTime(), err
+}
+
+// ReadFile decodes one file of the cache, which info describes.
+func ReadFile(path string, info fs.FileInfo) (*value.Dict, error) {
+	if info.Size() > event.MaxMessageBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d bytes", path, event.MaxMessageBytes)
+	}
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := value.UnpackDict(packed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
+// Newest returns the most recently written of the files that exist; newest is nil if none does.
+func Newest(candidates ...string) (path string, newest fs.FileInfo, _ error) {
+	for _, candidate := range candidates {
+		info, err := os.Stat(candidate)
+		if errors.Is(err, fs.ErrPermission) {
+			return "", nil, err
+		}
+		if err == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
+			path, newest = candidate, info
+		}
+	}
+	return path, newest, nil
+}
