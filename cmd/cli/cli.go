@@ -10,10 +10,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-)
 
-// DefaultConfigDir is where Salt keeps its configuration.
-const DefaultConfigDir = "/etc/salt"
+	"brine/internal/config"
+)
 
 // Exit statuses that every command shares.
 const (
@@ -51,7 +50,7 @@ func Usagef(format string, args ...any) error {
 
 // ConfigDirFlag adds -c to command. Like Salt, it honours SALT_CONFIG_DIR.
 func ConfigDirFlag(command *cobra.Command, dir *string) {
-	fallback := DefaultConfigDir
+	fallback := config.DefaultDir
 	if fromEnv := os.Getenv("SALT_CONFIG_DIR"); fromEnv != "" {
 		fallback = fromEnv
 	}

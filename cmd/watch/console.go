@@ -18,6 +18,7 @@ import (
 	"brine/backend/fleet"
 	"brine/backend/source"
 	"brine/cmd/cli"
+	"brine/internal/config"
 	"brine/tui"
 	"brine/views"
 )
@@ -101,7 +102,7 @@ func Console(ctx context.Context, specs []string, readOnly bool) error {
 func ConsoleWith(ctx context.Context, specs []string, extras Extras) error {
 	sources, err := source.Open(specs)
 	if err != nil {
-		if len(specs) == 1 && specs[0] == cli.DefaultConfigDir {
+		if len(specs) == 1 && specs[0] == config.DefaultDir {
 			return cli.Usagef("%w\nName a source (see brine console --help), or try brine demo.", err)
 		}
 		return cli.Usagef("%w", err)
