@@ -65,7 +65,7 @@ func keyCommand() *cobra.Command {
 	flags.BoolVar(&f.includeAll, "include-all", false, "--include-accepted and --include-rejected")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "log nothing on stderr")
-	flags.StringVar(&f.rotate, "rotate-aes-key", "", "False keeps the shared key after a rejection or deletion")
+	flags.StringVar(&f.rotate, "rotate-aes-key", "", "False keeps a stock master's shared key; a brine master goes by rotate_aes_key")
 	flags.StringVar(&f.preserve, "preserve-minions", "", "True keeps a stock master's cached data about removed minions")
 	return f.attach(command, lackedByKey, f.run)
 }
