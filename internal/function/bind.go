@@ -25,7 +25,8 @@ func (f *Function) badArguments(format string, args ...any) error {
 	return Errorf(BadArguments, "%s() "+format, append([]any{short}, args...)...)
 }
 
-func (f *Function) bind(args []value.Value, kwargs *value.Dict) (*Call, error) {
+// Bind checks arguments against the declaration. kwargs may be nil.
+func (f *Function) Bind(args []value.Value, kwargs *value.Dict) (*Call, error) {
 	call := &Call{function: f, args: make([]argument, len(f.Params)), Keywords: value.NewDict()}
 	if err := f.bindKeywords(call, kwargs); err != nil {
 		return nil, err

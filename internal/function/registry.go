@@ -91,7 +91,7 @@ func (r *Registry) call(ctx context.Context, job *value.Dict, name string, args 
 			returned, err = nil, Errorf(Crashed, "%s panicked: %v", name, cause)
 		}
 	}()
-	call, err := f.bind(args, kwargs)
+	call, err := f.Bind(args, kwargs)
 	if err != nil {
 		return nil, 0, err
 	}
