@@ -9,12 +9,12 @@ build:
 
 # The end-to-end tests mostly wait, so more run at once than there are cores. Vetting is left to lint.
 test:
-	go test -race -vet=off -parallel 6 ./...
+	CGO_ENABLED=1 go test -race -vet=off -parallel 6 ./...
 
 # -race lets both reuse what the tests compiled.
 lint:
-	go vet -race ./...
-	GOFLAGS="$(shell go env GOFLAGS) -race" golangci-lint run
+	CGO_ENABLED=1 go vet -race ./...
+	CGO_ENABLED=1 GOFLAGS="$(shell go env GOFLAGS) -race" golangci-lint run
 
 demo: build
 	bin/brine demo
