@@ -19,6 +19,7 @@ import (
 	"brine/internal/client"
 	"brine/internal/config"
 	"brine/internal/history"
+	"brine/internal/metrics"
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
@@ -36,6 +37,8 @@ type Options struct {
 	Log *slog.Logger
 	// Caller runs a function on this machine, for a reactor's caller actions.
 	Caller reactor.Caller
+	// Metrics receives the master's metrics and health checks. It may be nil.
+	Metrics *metrics.Registry
 }
 
 // Master is a running master.
@@ -45,6 +48,8 @@ type Master struct {
 	noise  *quietLog // for what peers can cause at will
 	secret string    // lets local commands publish
 	budget *zmtp.Budget
+
+	metrics *metrics.Registry // may be nil, and still hands out instruments
 
 	store     *store.Store
 	bus       *bus.Bus
@@ -72,7 +77,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	}
 	bound := *configured
 	m := &Master{
-		config: &bound, log: options.Log, noise: newQuietLog(options.Log), secret: wire.NewNonce() + wire.NewNonce(),
+		config: &bound, log: options.Log, metrics: options.Metrics, noise: newQuietLog(options.Log), secret: wire.NewNonce() + wire.NewNonce(),
 		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
 	}
 	if err := m.open(ctx); err != nil {
