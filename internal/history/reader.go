@@ -105,12 +105,16 @@ func (r *Reader) Minions(ctx context.Context, id string, withPillar bool) iter.S
 
 // MinionTimes returns when each minion's grains were stored.
 func (r *Reader) MinionTimes(ctx context.Context) (map[string]time.Time, error) {
+	return r.times(ctx, "SELECT id, time FROM minions")
+}
+
+func (r *Reader) times(ctx context.Context, text string) (map[string]time.Time, error) {
 	times := map[string]time.Time{}
 	var at time.Time
 	for id, err := range query(ctx, r.db, func(rows *sql.Rows) (id string, err error) {
 		err = rows.Scan(&id, micros{&at})
 		return id, err
-	}, "SELECT id, time FROM minions") {
+	}, text) {
 		if err != nil {
 			return nil, err
 		}

@@ -31,6 +31,10 @@ CREATE TABLE pillars (
 	id INTEGER PRIMARY KEY AUTOINCREMENT, minion TEXT NOT NULL, env TEXT NOT NULL, time INTEGER NOT NULL,
 	digest TEXT NOT NULL, revision TEXT NOT NULL, data BLOB NOT NULL);
 CREATE INDEX pillars_by_minion ON pillars (minion, env, id);
+`, `
+CREATE TABLE mines (minion TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE mine_entries (minion TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (minion, name));
+CREATE INDEX mine_entries_by_name ON mine_entries (name, minion);
 `}
 }
 

@@ -66,8 +66,11 @@ func (t *Tx) SetPillar(at time.Time, minion string, p Pillar) error {
 	return err
 }
 
-// ForgetMinion removes the grains and pillar of a minion whose key is gone.
+// ForgetMinion removes the grains, pillar and mine of a minion whose key is gone.
 func (t *Tx) ForgetMinion(minion string) error {
+	if err := t.forgetMine(minion); err != nil {
+		return err
+	}
 	if _, err := t.exec("DELETE FROM minions WHERE id = ?", minion); err != nil {
 		return err
 	}
