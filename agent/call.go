@@ -73,15 +73,13 @@ type caller struct {
 	*minion
 	ctx    context.Context // for the Host methods that take none
 	local  *pillar.Compiler
-	tree   pillar.FileServer
+	tree   *files.Server
 	links  *callLinks
 	pillar *value.Dict
 	// The outbox numbers what it adds under the minion's epoch, so the call's messages have their own.
 	callEpoch string
 	sequence  int64
 }
-
-func (c *caller) Tree() pillar.FileServer { return c.tree }
 
 func (c *caller) withOrigin(load *value.Dict) *value.Dict {
 	c.sequence++

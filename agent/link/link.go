@@ -50,6 +50,7 @@ type Link struct {
 	requests  atomic.Pointer[wire.Requester]
 	session   atomic.Pointer[wire.Session]
 	signingIn sync.Mutex
+	spare     spare
 
 	publications *zmtp.Conn
 	topic        wire.NoticeTopic
@@ -106,6 +107,7 @@ func (l *Link) keepRequestChannel() {
 		select {
 		case <-l.ctx.Done():
 			requests.Close()
+			l.spare.drop()
 			return
 		case <-requests.Done():
 		}
@@ -221,23 +223,6 @@ func (l *Link) Request(ctx context.Context, load *value.Dict) (value.Value, erro
 func (l *Link) Probe(ctx context.Context) error {
 	_, err := l.Request(ctx, value.NewDict().SetStr("cmd", "_file_envs"))
 	return err
-}
-
-// Pillar asks for a pillar. It uses a connection of its own, so that a slow
-// compile neither holds up returns nor counts as a dead master.
-func (l *Link) Pillar(ctx context.Context, load *value.Dict) (wire.Pillar, error) {
-	const patience = 3 // as many tries as Salt makes
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(l.ctx, func() { cancel(l.Err()) })()
-	requests, err := l.options.dialRequests(ctx, l.address)
-	if err != nil {
-		return wire.Pillar{}, err
-	}
-	defer requests.Close()
-	return sealed(ctx, l, load, func(ctx context.Context, request *value.Dict) (value.Value, error) {
-		return requests.Exchange(ctx, request, patience*l.options.RequestTimeout)
-	}, wire.Session.OpenPillar)
 }
 
 // Context ends when the link does.

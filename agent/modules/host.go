@@ -3,12 +3,10 @@ package modules
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"syscall"
 
-	"brine/internal/pillar"
+	"brine/agent/fileclient"
 	"brine/internal/value"
 )
 
@@ -32,6 +30,11 @@ type Host interface {
 
 	// SendEvent sends an event to the masters. With no master it returns ErrNoMaster.
 	SendEvent(ctx context.Context, tag string, data value.Value) error
+	// AskMaster sends load, which names its cmd, to the master that sent the job, or else to any that
+	// is up, and returns the answer. With no master it returns ErrNoMaster.
+	AskMaster(ctx context.Context, load *value.Dict) (value.Value, error)
+	// Files reaches salt://, on that master or on this machine.
+	Files() *fileclient.Client
 	// MasterConnected reports whether the link to a configured master is up.
 	MasterConnected(name string) bool
 	// PingMaster reports whether a master answers now.
@@ -45,20 +48,3 @@ type Host interface {
 
 	Log() *slog.Logger
 }
-
-// TreeHost is a Host that may have the files behind salt:// at hand.
-type TreeHost interface {
-	// Tree returns nil if they are on a master.
-	Tree() pillar.FileServer
-}
-
-var errMasterTree = errors.New("a brine minion does not fetch files from its master; salt:// works with salt-call --local")
-
-// masterTree stands for files that are on a master. They must not pass for missing.
-type masterTree struct{}
-
-func (masterTree) ReadFile(_ context.Context, _, path string) ([]byte, error) {
-	return nil, fmt.Errorf("salt://%s: %w", path, errMasterTree)
-}
-
-func (masterTree) ListFiles(context.Context, string) ([]string, error) { return nil, errMasterTree }

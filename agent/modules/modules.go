@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"brine/agent/fileclient"
 	"brine/internal/function"
 	"brine/internal/function/common"
 	"brine/internal/jinja"
-	"brine/internal/pillar"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
 
-// ErrNoMaster is what a Host without a master answers to SendEvent.
+// ErrNoMaster is what a Host without a master answers to SendEvent and AskMaster.
 var ErrNoMaster = errors.New("there is no master to send to")
 
 const (
@@ -26,20 +26,17 @@ const (
 type Modules struct {
 	host      Host
 	registry  *function.Registry
-	tree      pillar.FileServer
+	files     *fileclient.Client
 	templates jinja.Cache
 }
 
 // New returns the functions, bound to host.
 func New(host Host) *Modules {
-	m := &Modules{host: host, tree: masterTree{}}
+	m := &Modules{host: host, files: host.Files()}
 	env := common.Env{
 		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
 	}
-	if local, ok := host.(TreeHost); ok && local.Tree() != nil {
-		m.tree = local.Tree()
-	}
-	env.ReadFile, env.ListFiles = m.tree.ReadFile, m.tree.ListFiles
+	env.ReadFile, env.ListFiles = m.files.ReadFile, m.files.ListFiles
 	m.registry = common.New(env)
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
@@ -59,7 +56,7 @@ func (m *Modules) Run(ctx context.Context, job *value.Dict, fun string, arg []va
 			return function.Result{Return: value.Str(function.Describe(fun, err)), Retcode: 1, Out: "nested", Err: err}
 		}
 	}
-	return m.registry.Run(ctx, job, fun, arg)
+	return m.registry.Run(fileclient.Remembering(ctx), job, fun, arg)
 }
 
 func (m *Modules) inBlackout(fun string) bool {
@@ -73,7 +70,7 @@ func (m *Modules) inBlackout(fun string) bool {
 
 func (m *Modules) render(ctx context.Context, template common.Template) (value.Value, error) {
 	renderer := sls.New(sls.Options{
-		Files: m.tree, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(),
+		Files: m.files, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(),
 		Cache: &m.templates, Now: time.Now,
 	})
 	return renderer.Render(ctx, sls.File{

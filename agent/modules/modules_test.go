@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"brine/agent/fileclient"
 	"brine/agent/grains"
 	"brine/internal/function"
 	"brine/internal/value"
@@ -52,6 +53,12 @@ func (h *testHost) MasterConnected(name string) bool        { return name == "up
 func (h *testHost) PingMaster(context.Context, string) bool { return h.hasMaster }
 func (h *testHost) RunningJobs() []*value.Dict              { return h.jobs }
 func (h *testHost) Log() *slog.Logger                       { return slog.New(slog.DiscardHandler) }
+
+func (h *testHost) Files() *fileclient.Client { return fileclient.Remote(h.AskMaster, h.opts) }
+
+func (h *testHost) AskMaster(context.Context, *value.Dict) (value.Value, error) {
+	return nil, ErrNoMaster
+}
 
 func (h *testHost) Grains() *value.Dict {
 	h.mu.Lock()
@@ -130,22 +137,22 @@ func TestRefusalsNameWhatIsWrong(t *testing.T) {
 	host, _ := newHost(t, value.NewDict().Set("vault", value.NewDict().SetStr("driver", "vault")), nil, nil)
 	m := New(host)
 	for want, words := range map[string][]string{
-		"'nope.nope' is not available.":     {"nope.nope"},
-		"'test.pin' is not available.":      {"test.pin"},
-		"argument 'use_vt'":                 {"cmd.run", "true", "use_vt=True"},
-		"not valid: typo=1":                 {"cmd.run", "true", "typo=1"},
-		"'timeout' must be number":          {"cmd.run", "true", "timeout=soon"},
-		"argument 'pillar_enc'":             {"pillar.items", "pillar_enc=gpg"},
-		"unmask=False":                      {"pillar.get", "a", "unmask=False"},
-		"driver 'vault'":                    {"sdb.get", "sdb://vault/x"},
-		"Serializer 'toml'":                 {"slsutil.serialize", "toml", "1"},
-		"not a regular file":                {"file.read", "/dev/zero"},
-		"No closing quotation":              {"cmd.run", "echo 'a", "python_shell=False"},
-		"Unable to run command '['nope'":    {"cmd.run", "nope x", "python_shell=False"},
-		"salt://a: a brine minion does not": {"slsutil.renderer", "salt://a"},
-		"salt://b: a brine minion does not": {"slsutil.renderer", "string=x{% include 'b' ignore missing %}"},
-		"files from its master":             {"slsutil.file_exists", "a"},
-		"levels deep":                       {"slsutil.renderer", "string=x{{ salt.slsutil.renderer(string=s, s=s) }}", "s=x{{ salt.slsutil.renderer(string=s, s=s) }}"},
+		"'nope.nope' is not available.":  {"nope.nope"},
+		"'test.pin' is not available.":   {"test.pin"},
+		"argument 'use_vt'":              {"cmd.run", "true", "use_vt=True"},
+		"not valid: typo=1":              {"cmd.run", "true", "typo=1"},
+		"'timeout' must be number":       {"cmd.run", "true", "timeout=soon"},
+		"argument 'pillar_enc'":          {"pillar.items", "pillar_enc=gpg"},
+		"unmask=False":                   {"pillar.get", "a", "unmask=False"},
+		"driver 'vault'":                 {"sdb.get", "sdb://vault/x"},
+		"Serializer 'toml'":              {"slsutil.serialize", "toml", "1"},
+		"not a regular file":             {"file.read", "/dev/zero"},
+		"No closing quotation":           {"cmd.run", "echo 'a", "python_shell=False"},
+		"Unable to run command '['nope'": {"cmd.run", "nope x", "python_shell=False"},
+		"salt://a: there is no master":   {"slsutil.renderer", "salt://a"},
+		"salt://b: there is no master":   {"slsutil.renderer", "string=x{% include 'b' ignore missing %}"},
+		"ERROR: there is no master":      {"slsutil.file_exists", "a"},
+		"levels deep":                    {"slsutil.renderer", "string=x{{ salt.slsutil.renderer(string=s, s=s) }}", "s=x{{ salt.slsutil.renderer(string=s, s=s) }}"},
 	} {
 		if result := run(t.Context(), m, words...); result.Retcode != 1 || result.Success || !strings.Contains(value.JSON(result.Return), want) {
 			t.Errorf("%q gave %d %s", words, result.Retcode, value.JSON(result.Return))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 
+	"brine/agent/fileclient"
 	"brine/internal/function"
 	"brine/internal/sls"
 	"brine/internal/value"
@@ -51,6 +52,8 @@ type Run struct {
 	Grains, Pillar, Opts *value.Dict
 	// Functions are the execution functions. They see the run's pillar.
 	Functions *function.Registry
+	// Files reaches salt:// and other sources.
+	Files *fileclient.Client
 	// RenderText runs a managed file through Jinja, with the run's pillar.
 	RenderText func(ctx context.Context, file sls.File) (string, error)
 	// Lowstate is every state of the run, in order.
