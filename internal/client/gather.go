@@ -14,10 +14,25 @@ import (
 	"brine/internal/value"
 )
 
-// Return is one minion's answer. Data holds return, retcode, success and perhaps out.
+// Return is one minion's answer. Data holds jid, return, retcode, success and perhaps out.
 type Return struct {
 	Minion string
 	Data   *value.Dict
+}
+
+// Retcode is the return's code; for a compound job, the highest of its functions'.
+func (r Return) Retcode() int {
+	codes := append([]value.Value{r.Data.Get("retcode")}, r.Data.Items("retcode")...)
+	for _, code := range r.Data.Dict("retcode").All() {
+		codes = append(codes, code)
+	}
+	var worst value.Int
+	for _, code := range codes {
+		if n, _ := code.(value.Int); n != 0 && (worst == 0 || n > worst) {
+			worst = n
+		}
+	}
+	return int(worst)
 }
 
 // Watcher is told how a job goes. Either field may be nil.
@@ -29,15 +44,39 @@ type Watcher struct {
 // Run publishes a job and waits as long as any minion is at work on it.
 // It returns the minions that never answered, sorted.
 func (c *Client) Run(ctx context.Context, job Job, watcher Watcher) (silent []string, err error) {
-	var reader sync.WaitGroup
-	defer reader.Wait()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	subscription, err := c.Subscribe(ctx)
+	in, err := c.openInbox(ctx)
 	if err != nil {
 		return nil, err
 	}
-	returns := make(chan event.Event)
+	defer in.close()
+	g, err := in.start(job, watcher)
+	if err != nil {
+		return nil, err
+	}
+	for err == nil && !g.done() {
+		err = in.step(time.Time{})
+	}
+	return g.silent(), err
+}
+
+// inbox follows any number of jobs on one subscription.
+type inbox struct {
+	client  *Client
+	ctx     context.Context
+	close   func()
+	returns chan event.Event
+	open    []*gathering
+}
+
+func (c *Client) openInbox(ctx context.Context) (*inbox, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	subscription, err := c.Subscribe(ctx)
+	if err != nil {
+		stop(nil)
+		return nil, err
+	}
+	var reader sync.WaitGroup
+	in := &inbox{client: c, ctx: ctx, returns: make(chan event.Event), close: func() { stop(nil); reader.Wait() }}
 	reader.Go(func() {
 		defer subscription.Close()
 		for ctx.Err() == nil {
@@ -47,24 +86,12 @@ func (c *Client) Run(ctx context.Context, job Job, watcher Watcher) (silent []st
 				return
 			}
 			select {
-			case returns <- e:
+			case in.returns <- e:
 			case <-ctx.Done():
 			}
 		}
 	})
-	published, err := c.Publish(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	if watcher.Published != nil {
-		watcher.Published(published)
-	}
-	g := gathering{client: c, jid: published.JID, returns: returns, returned: watcher.Returned, awaited: map[string]bool{}, answered: map[string]bool{}}
-	for _, minion := range published.Minions {
-		g.awaited[minion] = true
-	}
-	err = g.gather(ctx, cmp.Or(job.Timeout, c.config.Timeout), cmp.Or(job.GatherTimeout, c.config.GatherJobTimeout))
-	return g.silent(), err
+	return in, nil
 }
 
 // isReturn checks the whole tag, since on a stock master a minion can fire one that merely resembles it.
@@ -72,61 +99,90 @@ func isReturn(e event.Event) bool {
 	return strings.HasPrefix(e.Tag, "salt/job/") && e.Tag == event.ReturnTag(e.Data.Str("jid"), e.Data.Str("id")) && e.Data.Has("return")
 }
 
-type gathering struct {
-	client            *Client
-	jid               string
-	returns           <-chan event.Event
-	returned          func(Return)
-	awaited, answered map[string]bool
-	poll              string          // the jid of the current saltutil.find_job
-	unpolled          map[string]bool // awaited minions that have not answered it
-	working           bool            // one of them said that it is at work
+func (in *inbox) start(job Job, watcher Watcher) (*gathering, error) {
+	published, err := in.client.Publish(in.ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	if watcher.Published != nil {
+		watcher.Published(published)
+	}
+	g := &gathering{
+		jid: published.JID, returned: watcher.Returned, awaited: map[string]bool{}, answered: map[string]bool{},
+		timeout: cmp.Or(job.Timeout, in.client.config.Timeout), gatherTimeout: cmp.Or(job.GatherTimeout, in.client.config.GatherJobTimeout),
+	}
+	for _, minion := range published.Minions {
+		g.awaited[minion] = true
+	}
+	g.wait()
+	in.open = append(in.open, g)
+	return g, nil
 }
 
-func (g *gathering) silent() []string { return slices.Sorted(maps.Keys(g.awaited)) }
-
-func (g *gathering) gather(ctx context.Context, timeout, gatherTimeout time.Duration) error {
-	for {
-		if err := g.collect(ctx, timeout, func() bool { return false }); err != nil || len(g.awaited) == 0 {
-			return err
-		}
-		poll, err := g.client.Publish(ctx, Job{
-			Target: value.FromStrings(g.silent()), TargetType: "list", Fun: value.Str("saltutil.find_job"), Arg: []value.Value{value.Str(g.jid)},
-		})
-		if errors.Is(err, ErrNoMinions) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		g.poll, g.unpolled, g.working = poll.JID, maps.Clone(g.awaited), false
-		// "Not running" may overtake the return itself, so only "at work" ends the wait early.
-		if err := g.collect(ctx, gatherTimeout, func() bool { return g.working && len(g.unpolled) == 0 }); err != nil || !g.working {
-			return err
+// step waits for one return, for the first job whose time is up, or until wake if that is set and sooner.
+func (in *inbox) step(wake time.Time) error {
+	in.open = slices.DeleteFunc(in.open, (*gathering).done)
+	var due *gathering
+	for _, g := range in.open {
+		if wake.IsZero() || g.deadline.Before(wake) {
+			due, wake = g, g.deadline
 		}
 	}
-}
-
-// collect takes returns until all are in, enough says so, or the time is up.
-func (g *gathering) collect(ctx context.Context, limit time.Duration, enough func() bool) error {
-	timer := time.NewTimer(limit)
+	timer := time.NewTimer(time.Until(wake))
 	defer timer.Stop()
-	for len(g.awaited) > 0 && !enough() {
-		select {
-		case e := <-g.returns:
+	select {
+	case e := <-in.returns:
+		for _, g := range in.open {
 			g.take(Return{Minion: e.Data.Str("id"), Data: e.Data})
-		case <-timer.C:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
+	case <-timer.C:
+		if due != nil {
+			return due.expire(in.ctx, in.client)
+		}
+	case <-in.ctx.Done():
+		return context.Cause(in.ctx)
 	}
 	return nil
 }
 
+// gathering is the wait for one job. It alternates between waiting and asking the silent whether they are at work.
+type gathering struct {
+	jid                    string
+	returned               func(Return)
+	timeout, gatherTimeout time.Duration
+	awaited, answered      map[string]bool
+	deadline               time.Time
+	poll                   string          // the jid of the saltutil.find_job under way, if one is
+	unpolled               map[string]bool // awaited minions that have not answered it
+	working                bool            // one of them said that it is at work
+	givenUp                bool
+}
+
+func (g *gathering) silent() []string { return slices.Sorted(maps.Keys(g.awaited)) }
+
+func (g *gathering) done() bool { return g.givenUp || len(g.awaited) == 0 }
+
+func (g *gathering) wait() { g.poll, g.working, g.deadline = "", false, time.Now().Add(g.timeout) }
+
+func (g *gathering) expire(ctx context.Context, c *Client) error {
+	if g.poll != "" {
+		g.givenUp = !g.working
+		g.wait()
+		return nil
+	}
+	poll, err := c.Publish(ctx, Job{
+		Target: value.FromStrings(g.silent()), TargetType: "list", Fun: value.Str("saltutil.find_job"), Arg: []value.Value{value.Str(g.jid)},
+	})
+	if g.givenUp = errors.Is(err, ErrNoMinions); g.givenUp {
+		return nil
+	}
+	g.poll, g.unpolled, g.deadline = poll.JID, maps.Clone(g.awaited), time.Now().Add(g.gatherTimeout)
+	return err
+}
+
 func (g *gathering) take(r Return) {
 	switch jid := r.Data.Str("jid"); {
-	case jid == g.poll:
+	case g.poll != "" && jid == g.poll:
 		delete(g.unpolled, r.Minion)
 		g.working = g.working || r.Data.Dict("return").Len() > 0
 	case jid == g.jid && !g.answered[r.Minion]:
@@ -136,5 +192,9 @@ func (g *gathering) take(r Return) {
 		if g.returned != nil {
 			g.returned(r)
 		}
+	}
+	// "Not running" may overtake the return itself, so only "at work" ends the asking early.
+	if g.working && len(g.unpolled) == 0 {
+		g.wait()
 	}
 }
