@@ -1,0 +1,90 @@
+// Package textedit changes the text of configuration files as Salt's file module does, and shows
+// changes as Python's difflib does. It touches no file.
+package textedit
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pmezard/go-difflib/difflib"
+)
+
+// MaxDiff bounds each side of a diff, in bytes. Comparing takes more than linear time, and the result goes to a master.
+const MaxDiff = 4 << 20
+
+// TooLarge stands in for a diff of texts over MaxDiff.
+const TooLarge = "Replace large file"
+
+// Lines splits text after each line feed.
+func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }
+
+// Diff is the unified diff of two texts, with no names in its header, and empty if they are equal.
+func Diff(before, after string) string {
+	return strings.Join(Unified(Lines(before), Lines(after), "", ""), "")
+}
+
+// Unified is difflib.unified_diff, as a list. A line that is not UTF-8 is read as Latin-1.
+func Unified(before, after []string, beforeName, afterName string) []string {
+	const context = 3
+	if slices.Equal(before, after) {
+		return nil
+	}
+	if max(size(before), size(after)) > MaxDiff {
+		return []string{TooLarge}
+	}
+	out := []string{"--- " + beforeName + "\n", "+++ " + afterName + "\n"}
+	add := func(mark string, lines []string) {
+		for _, line := range lines {
+			out = append(out, mark+readable(line))
+		}
+	}
+	for _, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {
+		first, last := hunk[0], hunk[len(hunk)-1]
+		out = append(out, fmt.Sprintf("@@ -%s +%s @@\n", span(first.I1, last.I2), span(first.J1, last.J2)))
+		for _, op := range hunk {
+			if op.Tag == 'e' {
+				add(" ", before[op.I1:op.I2])
+				continue
+			}
+			add("-", before[op.I1:op.I2])
+			add("+", after[op.J1:op.J2])
+		}
+	}
+	return out
+}
+
+func size(lines []string) (total int) {
+	for _, line := range lines {
+		total += len(line)
+	}
+	return total
+}
+
+func span(start, stop int) string {
+	switch stop - start {
+	case 0:
+		return strconv.Itoa(start) + ",0"
+	case 1:
+		return strconv.Itoa(stop)
+	}
+	return fmt.Sprintf("%d,%d", start+1, stop-start)
+}
+
+func readable(line string) string {
+	if utf8.ValidString(line) {
+		return line
+	}
+	return widen(line)
+}
+
+// widen turns each byte into the character of that number.
+func widen(raw string) string {
+	wide := make([]rune, len(raw))
+	for i := range len(raw) {
+		wide[i] = rune(raw[i])
+	}
+	return string(wide)
+}
