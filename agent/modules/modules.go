@@ -40,6 +40,7 @@ func New(host Host) *Modules {
 	m.registry = common.New(env)
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
+		m.machineFunctions(),
 	)...)
 	return m
 }

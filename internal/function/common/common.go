@@ -56,7 +56,7 @@ func New(env Env) *function.Registry {
 	return function.NewRegistry(slices.Concat(
 		e.cmdFunctions(), e.configFunctions(), defaultsFunctions(), fileFunctions(), e.grainsFunctions(),
 		e.logFunctions(), e.pillarFunctions(), e.sdbFunctions(), e.slsutilFunctions(),
-		e.matchFunctions(), networkFunctions(), statusFunctions(), e.searchFunctions(), environFunctions(),
+		e.matchFunctions(), networkFunctions(), statusFunctions(), e.searchFunctions(), environFunctions(), accountFunctions(),
 	)...)
 }
 
