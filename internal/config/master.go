@@ -64,6 +64,7 @@ type MasterBrine struct {
 	MaxPendingKeys    int
 	MaxSignInRate     int           // a second
 	HeartbeatInterval time.Duration // 0 unless set
+	Cluster           string        // the URL of a PostgreSQL database, perhaps with its password; empty for none
 }
 
 // LoadMaster reads dir/master and what it includes. Without that file it returns the defaults.
@@ -173,5 +174,6 @@ func (r *reader) masterBrine() MasterBrine {
 		MaxPendingKeys:    b.count("max_pending_keys", 10_000),
 		MaxSignInRate:     b.count("max_sign_in_rate", 500),
 		HeartbeatInterval: b.duration("heartbeat_interval", 0),
+		Cluster:           b.cluster(),
 	}
 }

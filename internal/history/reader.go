@@ -71,6 +71,7 @@ type Generation struct {
 	Digest   string // value.Digest of Data
 	Revision string
 	Data     *value.Dict
+	Member   string // the member of the cluster that compiled it; empty for this master
 }
 
 // Generations yields the pillar generations after an ID, oldest first: of one minion or, for "", of all.
@@ -80,9 +81,9 @@ func (r *Reader) Generations(ctx context.Context, minion string, after int64) it
 		filter = "?1 = ''"
 	}
 	return query(ctx, r.db, func(rows *sql.Rows) (g Generation, err error) {
-		err = rows.Scan(&g.ID, &g.Minion, &g.Env, micros{&g.Time}, &g.Digest, &g.Revision, packed{&g.Data})
+		err = rows.Scan(&g.ID, &g.Minion, &g.Env, micros{&g.Time}, &g.Digest, &g.Revision, packed{&g.Data}, &g.Member)
 		return g, err
-	}, `SELECT id, minion, env, time, digest, revision, data FROM pillars WHERE `+filter+` AND id > ?2 ORDER BY id`, minion, after)
+	}, `SELECT id, minion, env, time, digest, revision, data, `+r.memberColumn(ctx)+` FROM pillars WHERE `+filter+` AND id > ?2 ORDER BY id`, minion, after)
 }
 
 // Minion is what a minion last told the master, and the pillar that it was last given.

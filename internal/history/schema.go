@@ -35,6 +35,11 @@ CREATE INDEX pillars_by_minion ON pillars (minion, env, id);
 CREATE TABLE mines (minion TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE mine_entries (minion TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (minion, name));
 CREATE INDEX mine_entries_by_name ON mine_entries (name, minion);
+`, `
+ALTER TABLE events ADD COLUMN member TEXT;
+ALTER TABLE pillars ADD COLUMN member TEXT;
+CREATE TABLE cluster_runs (id TEXT NOT NULL UNIQUE, after INTEGER NOT NULL, until INTEGER NOT NULL, shared INTEGER NOT NULL);
+CREATE TABLE cluster_marks (name TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
 `}
 }
 

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"time"
+)
+
+// Running is the Until of the run that has not ended.
+const Running = math.MaxInt64
+
+// BeginRun ends the last run and begins another. The first also takes in all that was stored before it.
+func (t *Tx) BeginRun(id string) error {
+	_, ended := t.exec("UPDATE cluster_runs SET until = (SELECT ifnull(max(id), 0) FROM events) WHERE until = ?", Running)
+	_, begun := t.exec(`INSERT INTO cluster_runs (id, after, until, shared) SELECT ?, after, ?, after FROM (SELECT
+		iif(EXISTS (SELECT 1 FROM cluster_runs), (SELECT ifnull(max(id), 0) FROM events), (SELECT ifnull(min(id), 1) - 1 FROM events)) AS after)`, id, Running)
+	_, pruned := t.exec("DELETE FROM cluster_runs WHERE shared >= until AND until < (SELECT min(id) FROM events)")
+	return cmp.Or(ended, begun, pruned)
+}
+
+// SetShared notes how much of a run is in the cluster's database.
+func (t *Tx) SetShared(run string, shared int64) error {
+	_, err := t.exec("UPDATE cluster_runs SET shared = ? WHERE id = ?", shared, run)
+	return err
+}
+
+// SetMark stores a mark or, for 0, removes it.
+func (t *Tx) SetMark(name string, number int64) (err error) {
+	if number == 0 {
+		_, err = t.exec("DELETE FROM cluster_marks WHERE name = ?", name)
+	} else {
+		_, err = t.exec("INSERT OR REPLACE INTO cluster_marks (name, number) VALUES (?, ?)", name, number)
+	}
+	return err
+}
+
+// AddMemberEvent stores an event that came from a member of the cluster.
+func (t *Tx) AddMemberEvent(at time.Time, member, tag string, data []byte) error {
+	_, err := t.exec("INSERT INTO events (time, tag, data, member) VALUES (?, ?, ?, ?)", at.UnixMicro(), tag, data, member)
+	return err
+}
+
+// SetMemberPillar is SetPillar for one that a member of the cluster compiled.
+func (t *Tx) SetMemberPillar(at time.Time, member, minion string, p Pillar) error {
+	if err := t.SetPillar(at, minion, p); err != nil {
+		return err
+	}
+	_, err := t.exec("UPDATE pillars SET member = ? WHERE minion = ? AND env = ? AND time = ?", member, minion, p.Env, at.UnixMicro())
+	return err
+}
+
+// GrainsTime is when a minion's grains were stored, in Unix microseconds, or 0.
+func (t *Tx) GrainsTime(minion string) (int64, error) {
+	return t.number("SELECT time FROM minions WHERE id = ?", minion)
+}
+
+// MineTime is when a minion's mine last changed, in Unix microseconds, or 0.
+func (t *Tx) MineTime(minion string) (int64, error) {
+	return t.number("SELECT time FROM mines WHERE minion = ?", minion)
+}
+
+func (t *Tx) number(query string, args ...any) (int64, error) {
+	text, err := t.text(query, args...)
+	if text == "" {
+		return 0, err
+	}
+	return strconv.ParseInt(text, 10, 64)
+}
