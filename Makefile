@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint demo chaos capture clean
+.PHONY: build test lint demo bench chaos capture clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
@@ -18,6 +18,9 @@ lint:
 
 demo: build
 	bin/brine demo
+
+bench: build
+	go run ./e2e/bench $(BENCH)
 
 chaos: build
 	go run ./e2e/chaos $(CHAOS)
