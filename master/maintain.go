@@ -64,15 +64,16 @@ func (m *Master) guardKeys(now time.Time) {
 	}
 }
 
-// forgetRemovedMinions deletes the grains and pillar of ids that have no accepted key.
+// forgetRemovedMinions deletes the grains, pillar and mine of ids that have no accepted key.
 func (m *Master) forgetRemovedMinions() {
 	if m.config.Opts.Bool("preserve_minion_cache") {
 		return
 	}
 	known, err := m.store.MinionTimes(m.ctx)
 	accepted, listErr := pki.List(m.config.PKIDir, pki.Accepted)
-	gone := without(slices.Collect(maps.Keys(known)), accepted)
-	if err = errors.Join(err, listErr); err == nil && len(gone) > 0 {
+	mined, mineErr := m.store.MineTimes(m.ctx)
+	gone := without(slices.AppendSeq(slices.Collect(maps.Keys(known)), maps.Keys(mined)), accepted)
+	if err = errors.Join(err, listErr, mineErr); err == nil && len(gone) > 0 {
 		err = m.store.Write(func(tx *store.Tx) (err error) {
 			for _, id := range gone {
 				m.freshness.forget(id)

@@ -4,6 +4,7 @@ package master
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -20,6 +21,7 @@ import (
 	"brine/internal/config"
 	"brine/internal/history"
 	"brine/internal/metrics"
+	"brine/internal/schedule"
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
@@ -61,6 +63,7 @@ type Master struct {
 	sources   runners.Sources
 	runners   *runners.Runners
 	reactor   *reactor.Reactor
+	scheduler *schedule.Scheduler
 	jobIDs    jobIDs
 
 	requests, publications net.Listener
@@ -84,11 +87,13 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		m.close()
 		return nil, err
 	}
-	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader})
+	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, ClearMine: m.clearMine})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
 		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller,
 	})
+	m.scheduler = m.newScheduler()
+	m.SetSchedule(m.config.Schedule)
 	m.serve(context.WithoutCancel(ctx))
 	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
 	m.log.Info("master started", "requests", m.RequestAddress(), "publications", m.PublishAddress())
@@ -112,7 +117,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
 		return err
 	}
-	if err := m.importStockCache(ctx); err != nil {
+	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx)); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
@@ -157,6 +162,7 @@ func (m *Master) serve(parent context.Context) {
 	m.tasks.Go(m.keepPillarFresh)
 	m.tasks.Go(m.maintain)
 	m.tasks.Go(m.prune)
+	m.tasks.Go(func() { m.scheduler.Run(m.ctx) })
 	m.tasks.Go(func() { m.reactor.Run(m.ctx) })
 	m.stop = sync.OnceFunc(func() {
 		// What is acknowledged from now on might get no reaction.

@@ -196,14 +196,23 @@ func (m *Master) serveMinion(id string, load *value.Dict) (value.Value, error) {
 		return value.Bool(true), nil
 	case "revoke_auth":
 		return m.revokeKey(id)
+	case "_mine", "_mine_delete", "_mine_flush":
+		return m.changeMine(id, load)
+	case "_mine_get":
+		return m.serveMine(id, load)
+	case "minion_pub":
+		return m.publishForPeer(id, load)
+	case "pub_ret":
+		return m.returnsForPeer(id, load)
+	case "minion_runner":
+		return m.runForPeer(id, load)
+	case "_file_recv":
+		return m.takeUpload(id, load)
 	}
 	if reply, served := m.sources.Files.Handle(command, load); served {
 		return reply, nil
 	}
 	m.noise.Warn("a minion asked for something that brine lacks, and got an empty answer", "minion", id, "cmd", clip(command))
-	if command == "_file_recv" {
-		return value.Bool(false), nil
-	}
 	return value.NewDict(), nil
 }
 

@@ -47,12 +47,6 @@ func (r *reader) otherRole() string {
 }
 
 func (r *reader) isDefault(key string, v value.Value) bool {
-	if jobs, ok := v.(*value.Dict); ok && key == "schedule" {
-		// A stock minion writes its own housekeeping, such as __mine_interval, to minion.d.
-		return !slices.ContainsFunc(jobs.Keys(), func(job value.Value) bool {
-			return !strings.HasPrefix(value.Text(job), "__") && job != value.Str("enabled")
-		})
-	}
 	if dict, ok := v.(*value.Dict); ok && key == "ssl" && dict.Len() == 0 {
 		return false // this turns TLS on
 	}

@@ -38,6 +38,9 @@ type Master struct {
 	Timeout          time.Duration
 	GatherJobTimeout time.Duration
 
+	Schedule *value.Dict
+	Peers    Peers
+
 	Reactor []ReactorRule
 	// StateOptions is the reply to _master_opts, less file_roots.
 	StateOptions *value.Dict
@@ -108,6 +111,8 @@ func (r *reader) master() *Master {
 		KeepJobs:                 r.keepJobs(),
 		Timeout:                  r.seconds("timeout"),
 		GatherJobTimeout:         r.seconds("gather_job_timeout"),
+		Schedule:                 r.schedule(),
+		Peers:                    r.peers(),
 		Reactor:                  r.reactor(),
 		StateOptions:             r.stateOptions(),
 		Brine:                    r.masterBrine(),

@@ -50,7 +50,8 @@ type Minion struct {
 	Pillarenv  string // empty unless set
 	FileClient string // "remote" or "local"
 
-	Brine MinionBrine
+	Routines Routines
+	Brine    MinionBrine
 
 	uncachedID idCache
 }
@@ -106,6 +107,7 @@ func (r *reader) minion() *Minion {
 		StartEventGrains:          r.texts("start_event_grains"),
 		EnableLegacyStartupEvents: r.flag("enable_legacy_startup_events"),
 		FileClient:                r.choice("file_client", "remote", "local"),
+		Routines:                  r.routines(),
 		Brine:                     r.minionBrine(),
 		uncachedID:                uncached,
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/function"
 	"brine/internal/gitrepo"
 	"brine/internal/jinja"
 	"brine/internal/value"
@@ -44,6 +45,7 @@ type Compiler struct {
 	git       *gitrepo.Set
 	gate      *gate
 	templates jinja.Cache
+	offered   []function.Function
 	remotes   [][]remote // by position in sources.ExtPillar
 }
 

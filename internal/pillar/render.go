@@ -28,7 +28,9 @@ func (t *tree) functions() *function.Registry {
 	if files := t.options.Files; files != nil {
 		env.ReadFile, env.ListFiles = files.ReadFile, files.ListFiles
 	}
-	return common.New(env)
+	functions := common.New(env)
+	functions.Add(t.offered...)
+	return functions
 }
 
 func (t *tree) newRenderer(files sls.Files) *sls.Renderer {

@@ -64,6 +64,8 @@ type Env struct {
 	Config  *config.Master
 	Sources Sources
 	History *history.Reader // nil if no brine master has run here
+	// ClearMine removes one entry from the mines of some minions or, for "", all. It is nil while the master is down.
+	ClearMine func(minions []string, name string) error
 }
 
 // Runners are the functions of one master.
@@ -77,8 +79,11 @@ type Runners struct {
 func New(env Env) *Runners {
 	r := &Runners{Env: env, client: client.New(env.Config)}
 	r.families = map[Kind]*function.Registry{
-		Runner: function.NewRegistry(slices.Concat(r.manage(), r.jobs(), r.sources(), r.events())...),
+		Runner: function.NewRegistry(slices.Concat(r.manage(), r.jobs(), r.sources(), r.events(), r.mine())...),
 		Wheel:  function.NewRegistry(r.keys()...),
+	}
+	if env.Sources.Pillar != nil {
+		env.Sources.Pillar.Offer(r.forPillar())
 	}
 	return r
 }

@@ -12,6 +12,15 @@ func (t *Tx) SetMine(at time.Time, minion, name string, data []byte) error {
 	return cmp.Or(err, t.touchMine(at, minion))
 }
 
+// MineBesides counts the entries of a minion's mine other than one, and their bytes.
+func (t *Tx) MineBesides(minion, name string) (count, size int, err error) {
+	statement, err := t.prepare("SELECT count(*), coalesce(sum(length(data)), 0) FROM mine_entries WHERE minion = ? AND name != ?")
+	if err == nil {
+		err = statement.QueryRow(minion, name).Scan(&count, &size)
+	}
+	return count, size, err
+}
+
 // DeleteMine removes one entry of a minion's mine.
 func (t *Tx) DeleteMine(at time.Time, minion, name string) error {
 	_, err := t.exec("DELETE FROM mine_entries WHERE minion = ? AND name = ?", minion, name)
