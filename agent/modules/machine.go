@@ -12,7 +12,7 @@ import (
 // machineFunctions are those that read and configure the operating system.
 func (m *Modules) machineFunctions() []function.Function {
 	return slices.Concat(
-		m.userFunctions(), m.groupFunctions(), m.shadowFunctions(),
+		m.userFunctions(), m.groupFunctions(), m.shadowFunctions(), procStatusFunctions(), diskFunctions(), mountFunctions(),
 	)
 }
 

@@ -18,7 +18,7 @@ func without(items, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
 }
 
-func names(s *step.Step, param string) []string { return account.Names(arg.Texts(s.Value(param))) }
+func names(s *step.Step, param string) []string { return arg.Commas(s.Value(param)) }
 
 // groupChanges says how a group differs from the state.
 func groupChanges(s *step.Step, g *passwd.Group) *value.Dict {

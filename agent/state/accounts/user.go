@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"brine/agent/state/step"
 	"brine/agent/system/account"
-	"brine/agent/system/conffile"
+	"brine/agent/system/safefile"
 	"brine/internal/function/arg"
 	"brine/internal/passwd"
 	"brine/internal/value"
@@ -170,7 +171,7 @@ func (w *wantedUser) applyAccount(ctx context.Context, u *passwd.User, changes *
 		report(s, w.db.SetHome(ctx, w.Name, w.Home, s.Bool("persist_home")))
 	}
 	if home := changes.Str("homeDoesNotExist"); home != "" && !isDir(home) {
-		report(s, conffile.MakeDirs(home, 0o755, &conffile.Owner{UID: u.UID, GID: u.GID}))
+		report(s, safefile.MakeDirs(home, safefile.Perms{UID: &u.UID, GID: &u.GID, Mode: new(fs.FileMode(0o755))}))
 	}
 	for _, setting := range [][2]string{{"uid", "-u"}, {"gid", "-g"}, {"shell", "-s"}} {
 		if wanted, differs := changes.Lookup(setting[0]); differs {

@@ -55,18 +55,13 @@ type NewUser struct {
 func NewUserFrom(c *function.Call) NewUser {
 	u := NewUser{
 		Name: c.Text("name"), UID: arg.Word(c.Value("uid")), GID: arg.Word(c.Value("gid")), Home: arg.Word(c.Value("home")), Shell: arg.Word(c.Value("shell")),
-		Groups: Names(arg.Texts(c.Value("groups"))), UserGroup: c.Bool("usergroup"), NoUserGroup: c.Value("usergroup") != nil && !c.Bool("usergroup"),
+		Groups: arg.Commas(c.Value("groups")), UserGroup: c.Bool("usergroup"), NoUserGroup: c.Value("usergroup") != nil && !c.Bool("usergroup"),
 		CreateHome: c.Bool("createhome"), Unique: c.Bool("unique"), System: c.Bool("system"), NoLastlog: c.Bool("nologinit"),
 	}
 	for i, field := range passwd.GecosFields() {
 		u.Gecos[i] = c.Text(field)
 	}
 	return u
-}
-
-// Names parts the items that hold several names with commas between.
-func Names(items []string) []string {
-	return strings.FieldsFunc(strings.Join(items, ","), func(c rune) bool { return c == ',' })
 }
 
 func joinGecos(gecos [5]string) string { return strings.TrimRight(strings.Join(gecos[:], ","), ",") }

@@ -2,6 +2,8 @@
 package arg
 
 import (
+	"strings"
+
 	"brine/internal/function"
 	"brine/internal/value"
 )
@@ -64,4 +66,9 @@ func TextOrNone(text string) value.Value {
 		return nil
 	}
 	return value.FromRaw(text)
+}
+
+// Commas is Texts for items that may each hold several, with commas between.
+func Commas(v value.Value) []string {
+	return strings.FieldsFunc(strings.Join(Texts(v), ","), func(c rune) bool { return c == ',' })
 }
