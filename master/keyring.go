@@ -39,6 +39,7 @@ type keyring struct {
 	dropped   []string  // minions whose sessions ended with their keys, since the last audit
 	audited   time.Time // the accepted folder's time when it was last compared with the sessions
 	nextAudit time.Time
+	accepted  int // how many keys there were at the last audit
 }
 
 // session is one minion's. The daemon and salt-call sign in apart, and share it.
@@ -46,6 +47,8 @@ type session struct {
 	key    *wire.Key
 	public pki.PublicKey
 	began  time.Time
+
+	allowance allowance
 
 	mu     sync.Mutex
 	file   fs.FileInfo // of the accepted key when it was last read
@@ -64,11 +67,12 @@ func newKeyring(master *config.Master, now time.Time) (*keyring, error) {
 		return nil, err
 	}
 	k.takeRotationRequest()
+	k.countAccepted()
 	k.shared = wire.NewSharedKey(k.pair.Private)
 	return k, nil
 }
 
-// admit returns the keys for a minion that the gate has accepted, and the number of sessions.
+// admit returns the keys for a minion that the gate has accepted, and the size of the fleet.
 func (k *keyring) admit(id string, public pki.PublicKey, now time.Time) (wire.SharedKey, *session, int, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -84,7 +88,7 @@ func (k *keyring) admit(id string, public pki.PublicKey, now time.Time) (wire.Sh
 		return wire.SharedKey{}, nil, 0, errors.New("the key was removed during the sign-in")
 	}
 	k.sessions[id] = s
-	return k.shared, s, len(k.sessions), nil
+	return k.shared, s, max(k.accepted, len(k.sessions)), nil
 }
 
 func (k *keyring) expired(s *session, now time.Time) bool {
@@ -151,6 +155,7 @@ func (k *keyring) audit(now time.Time) []string {
 	// A key overwritten in place leaves the folder's time alone.
 	if err != nil || !folder.ModTime().Equal(k.audited) || now.After(k.nextAudit) {
 		k.nextAudit = now.Add(fullAuditEvery)
+		k.countAccepted()
 		for _, id := range slices.Collect(maps.Keys(k.sessions)) {
 			if !k.stillAccepted(id, k.sessions[id]) {
 				k.drop(id)
@@ -163,6 +168,12 @@ func (k *keyring) audit(now time.Time) []string {
 	dropped := k.dropped
 	k.dropped = nil
 	return dropped
+}
+
+// countAccepted lets the first minions after a restart be told the heartbeat that suits the whole fleet.
+func (k *keyring) countAccepted() {
+	ids, _ := pki.List(string(k.dir), pki.Accepted) // without it, the sessions are counted
+	k.accepted = len(ids)
 }
 
 func (k *keyring) takeRotationRequest() bool {

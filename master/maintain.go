@@ -36,6 +36,7 @@ func (m *Master) maintain() {
 	m.every(maintainEvery, func(now time.Time) {
 		m.guardKeys(now)
 		m.noise.tick(now)
+		m.reportOverloads(now)
 		m.summonQuietMinions(now)
 		for _, id := range m.presence.expire(now) {
 			m.firePresence(id, false)

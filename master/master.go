@@ -19,6 +19,7 @@ import (
 	"brine/internal/atomicfile"
 	"brine/internal/client"
 	"brine/internal/config"
+	"brine/internal/event"
 	"brine/internal/history"
 	"brine/internal/metrics"
 	"brine/internal/schedule"
@@ -51,7 +52,9 @@ type Master struct {
 	secret string    // lets local commands publish
 	budget *zmtp.Budget
 
-	metrics *metrics.Registry // may be nil, and still hands out instruments
+	overloads *overloads
+	cores     cores
+	metrics   *metrics.Registry // may be nil, and still hands out instruments
 
 	store     *store.Store
 	bus       *bus.Bus
@@ -83,6 +86,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		config: &bound, log: options.Log, metrics: options.Metrics, noise: newQuietLog(options.Log), secret: wire.NewNonce() + wire.NewNonce(),
 		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
 	}
+	m.overloads, m.cores = newOverloads(m.metrics), newCores()
 	if err := m.open(ctx); err != nil {
 		m.close()
 		return nil, err
@@ -105,6 +109,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if m.bus, err = bus.Listen(m.config.SockDir, m.log); err != nil {
 		return err
 	}
+	m.bus.Dropped = func() { m.overloads.note(event.ListenerBehind, "") }
 	if err := os.MkdirAll(m.config.CacheDir, 0o700); err != nil {
 		return err
 	}
@@ -126,7 +131,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if err := prepareJobCache(m.config.CacheDir); err != nil {
 		return err
 	}
-	m.publisher = newPublisher(m.config, m.keyring, m.noise)
+	m.publisher = newPublisher(m.config, m.keyring, m.noise, m.overloads)
 	if m.publications, err = m.listen("publish_port", &m.config.PublishPort); err != nil {
 		return err
 	}

@@ -316,7 +316,7 @@ func TestASignInStormDrains(t *testing.T) {
 				for answered := false; !answered && time.Since(began) < time.Hour; {
 					ctx, hangUp := context.WithCancel(t.Context())
 					timer := time.AfterFunc(patience, hangUp)
-					if door.pass(ctx, fmt.Sprint(i)) == nil {
+					if door.pass(ctx, fmt.Sprint(i), make(cores, 1)) == nil {
 						time.Sleep(replyTakes)
 					}
 					answered = timer.Stop()

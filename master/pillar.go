@@ -35,6 +35,10 @@ func (m *Master) servePillar(ctx context.Context, request wire.Request, session 
 			m.freshness.hold(id, holding{Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv, Digest: digest}, version)
 		}
 	}
+	if err := m.cores.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer m.cores.release()
 	return request.PillarReply(m.keyring.pair.Private, session.public.RSA, wire.Pillar{Data: compiled.Data, Revision: compiled.Revision})
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"brine/internal/config"
+	"brine/internal/event"
 	"brine/internal/outqueue"
 	"brine/internal/value"
 	"brine/internal/wire"
@@ -24,9 +25,10 @@ const (
 // publisher serves publish_port. A subscriber that falls pub_hwm jobs behind is
 // disconnected: unlike a dropped job, that is something a minion notices.
 type publisher struct {
-	config  *config.Master
-	keyring *keyring
-	log     *quietLog
+	config    *config.Master
+	keyring   *keyring
+	log       *quietLog
+	overloads *overloads
 
 	// mu keeps serials, key changes and each subscriber's queue in one order.
 	mu          sync.Mutex
@@ -45,8 +47,8 @@ type subscriber struct {
 	woken   bool
 }
 
-func newPublisher(master *config.Master, keyring *keyring, log *quietLog) *publisher {
-	return &publisher{config: master, keyring: keyring, log: log, subscribers: map[*subscriber]struct{}{}, notified: map[string][]*subscriber{}}
+func newPublisher(master *config.Master, keyring *keyring, log *quietLog, overloads *overloads) *publisher {
+	return &publisher{config: master, keyring: keyring, log: log, overloads: overloads, subscribers: map[*subscriber]struct{}{}, notified: map[string][]*subscriber{}}
 }
 
 func (p *publisher) serve(socket net.Conn) {
@@ -157,7 +159,7 @@ func (p *publisher) offer(s *subscriber, topic string, frame []byte) {
 
 func (p *publisher) push(s *subscriber, frames ...[]byte) {
 	if !s.queue.Push(frames...) {
-		p.log.Warn("disconnected a subscriber that fell pub_hwm jobs behind", "peer", s.address)
+		p.overloads.note(event.SubscriberBehind, s.address)
 	}
 }
 

@@ -136,6 +136,7 @@ func (m *Master) dispatchClear(ctx context.Context, from *peer, load *value.Dict
 		return clientError("AuthenticationError", "Authentication error occurred."), nil
 	}
 	load.Delete("key")
+	m.bus.AwaitListeners()
 	reply, err := handle(load)
 	if err != nil {
 		return clientError("SaltInvocationError", err.Error()), nil
@@ -170,7 +171,7 @@ func (m *Master) dispatchSealed(ctx context.Context, from *peer, envelope *value
 		from.minion = id
 		m.arrive(id)
 	}
-	result, err := m.serveMinion(id, request.Load)
+	result, err := m.servePaced(ctx, request, &session.allowance, len(envelope.Str("load")))
 	if err != nil {
 		return nil, fmt.Errorf("minion %s: %w", id, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"brine/internal/config"
+	"brine/internal/event"
 	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
@@ -81,6 +82,7 @@ func (m *Master) signIn(ctx context.Context, load *value.Dict) (value.Value, err
 	if err := m.awaitTurn(ctx, request.ID, public); err != nil {
 		return nil, err
 	}
+	defer m.cores.release()
 	if err := errors.Join(pki.CheckID(request.ID), keyErr); err != nil {
 		m.noise.Warn("refused a sign-in", "error", err)
 		return request.Refuse(m.keyring.pair, wire.Rejected)
@@ -103,14 +105,23 @@ func (m *Master) signIn(ctx context.Context, load *value.Dict) (value.Value, err
 	return reply, err
 }
 
+// awaitTurn takes a core, unless it fails.
 func (m *Master) awaitTurn(ctx context.Context, id string, public pki.PublicKey) error {
 	stored, _ := m.doorway.gate.Dir.Read(keys.Entry{Folder: pki.Accepted, ID: id})
 	if known, _ := pki.ParsePublicKey(stored); known.Equal(public) {
-		return m.doorway.accepted.pass(ctx, id)
+		began := time.Now()
+		err := m.doorway.accepted.pass(ctx, id, m.cores)
+		if err != nil && ctx.Err() == nil {
+			m.overloads.note(event.SignInRefused, id)
+		} else if time.Since(began) > time.Second {
+			m.overloads.note(event.SignInQueued, "")
+		}
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestStrangerWait)
 	defer cancel()
-	if m.doorway.strangers.Wait(ctx) != nil {
+	if m.doorway.strangers.Wait(ctx) != nil || m.cores.acquire(ctx) != nil {
+		m.overloads.note(event.SignInRefused, "")
 		return errors.New("sign-ins of unaccepted keys are over brine:max_sign_in_rate")
 	}
 	return nil

@@ -41,7 +41,9 @@ func newTurnstile(perSecond float64) *turnstile {
 	return &turnstile{limiter: newLimiter(perSecond), places: map[string]int{}}
 }
 
-func (t *turnstile) pass(ctx context.Context, id string) error {
+// pass waits for a turn and then for a core, which the caller must release. The turn is held until
+// then, so that the queue forms here also when the machine is slower than the rate.
+func (t *turnstile) pass(ctx context.Context, id string, c cores) error {
 	w, err := t.join(id)
 	if err != nil {
 		return err
@@ -49,7 +51,10 @@ func (t *turnstile) pass(ctx context.Context, id string) error {
 	defer t.leave(id, w)
 	select {
 	case <-w.turn:
-		return t.limiter.Wait(ctx)
+		if err := t.limiter.Wait(ctx); err != nil {
+			return err
+		}
+		return c.acquire(ctx)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

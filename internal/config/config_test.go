@@ -66,7 +66,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, "ports", []int{m.PublishPort, m.RetPort}, []int{4505, 4506})
 	equal(t, "paths", []string{m.PKIDir, m.SockDir, m.LogFile}, []string{"/etc/salt/pki/master", "/var/run/salt/master", "/var/log/salt/master"})
 	equal(t, "keep jobs", m.KeepJobs, 24*time.Hour)
-	equal(t, "brine", m.Brine, MasterBrine{7 * 24 * time.Hour, 1_000_000, 10_000, 500, 0, ""})
+	equal(t, "brine", m.Brine, MasterBrine{7 * 24 * time.Hour, 1_000_000, 10_000, 500, 500, 0, ""})
 	n := minion(t, "")
 	equal(t, "masters", n.Masters, []MasterAddress{{"salt", "salt", 4506}})
 	equal(t, "publish port", n.PublishPort, 0)

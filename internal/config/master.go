@@ -62,12 +62,13 @@ const (
 
 // MasterBrine holds the settings under brine: in a master's file.
 type MasterBrine struct {
-	HistoryMaxAge     time.Duration
-	HistoryMaxEvents  int
-	MaxPendingKeys    int
-	MaxSignInRate     int           // a second
-	HeartbeatInterval time.Duration // 0 unless set
-	Cluster           string        // the URL of a PostgreSQL database, perhaps with its password; empty for none
+	HistoryMaxAge        time.Duration
+	HistoryMaxEvents     int
+	MaxPendingKeys       int
+	MaxMinionMessageRate int           // of one minion's returns and events, a second
+	MaxSignInRate        int           // a second
+	HeartbeatInterval    time.Duration // 0 unless set
+	Cluster              string        // the URL of a PostgreSQL database, perhaps with its password; empty for none
 }
 
 // LoadMaster reads dir/master and what it includes. Without that file it returns the defaults.
@@ -174,11 +175,12 @@ func (r *reader) masterBrine() MasterBrine {
 	b := r.brine()
 	defer b.rejectOthers()
 	return MasterBrine{
-		HistoryMaxAge:     b.duration("history_max_age", DefaultHistoryMaxAge),
-		HistoryMaxEvents:  b.count("history_max_events", DefaultHistoryMaxEvents),
-		MaxPendingKeys:    b.count("max_pending_keys", 10_000),
-		MaxSignInRate:     b.count("max_sign_in_rate", 500),
-		HeartbeatInterval: b.duration("heartbeat_interval", 0),
-		Cluster:           b.cluster(),
+		HistoryMaxAge:        b.duration("history_max_age", DefaultHistoryMaxAge),
+		HistoryMaxEvents:     b.count("history_max_events", DefaultHistoryMaxEvents),
+		MaxPendingKeys:       b.count("max_pending_keys", 10_000),
+		MaxMinionMessageRate: b.count("max_minion_message_rate", 500),
+		MaxSignInRate:        b.count("max_sign_in_rate", 500),
+		HeartbeatInterval:    b.duration("heartbeat_interval", 0),
+		Cluster:              b.cluster(),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"brine/internal/event"
@@ -47,14 +48,19 @@ type Event struct {
 // above 0, it leaves out all but the newest limit of them.
 func (r *Reader) Events(ctx context.Context, since time.Time, limit int) iter.Seq2[Event, error] {
 	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events
-		WHERE id >= (SELECT id FROM events WHERE time >= ?1 ORDER BY time LIMIT 1) AND +time >= ?1
-		AND (?2 <= 0 OR id > (SELECT max(id) FROM events) - ?2) ORDER BY id`, since.UnixMicro(), limit)
+		WHERE id >= max((SELECT id FROM events WHERE time >= ?1 ORDER BY time LIMIT 1), iif(?2 > 0, (SELECT max(id) FROM events) - ?2 + 1, 0))
+		AND +time >= ?1 ORDER BY id`, since.UnixMicro(), limit)
 }
 
 // EventsBack yields, newest first, the events received at or after since and before a time.
-func (r *Reader) EventsBack(ctx context.Context, since, before time.Time) iter.Seq2[Event, error] {
-	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ? ORDER BY time DESC, id DESC`,
-		since.UnixMicro(), before.UnixMicro())
+// Each of texts, which are in lower case, must be in an event's tag or its packed data, in any case of ASCII.
+func (r *Reader) EventsBack(ctx context.Context, since, before time.Time, texts ...string) iter.Seq2[Event, error] {
+	args := []any{since.UnixMicro(), before.UnixMicro()}
+	for _, text := range texts {
+		args = append(args, []byte(text))
+	}
+	holding := strings.Repeat(" AND instr(CAST(lower(tag || ' ' || data) AS BLOB), ?)", len(texts))
+	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ?`+holding+` ORDER BY time DESC, id DESC`, args...)
 }
 
 func scanEvent(rows *sql.Rows) (e Event, err error) {

@@ -40,6 +40,9 @@ ALTER TABLE events ADD COLUMN member TEXT;
 ALTER TABLE pillars ADD COLUMN member TEXT;
 CREATE TABLE cluster_runs (id TEXT NOT NULL UNIQUE, after INTEGER NOT NULL, until INTEGER NOT NULL, shared INTEGER NOT NULL);
 CREATE TABLE cluster_marks (name TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
+`, `
+UPDATE OR IGNORE seen SET key = substr(key, instr(key, '/')) || '/' || substr(key, 1, instr(key, '/') - 1)
+	WHERE instr(key, '/') > 1 AND instr(key, '/') = instr(key, '/return/');
 `}
 }
 

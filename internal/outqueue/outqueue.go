@@ -1,12 +1,17 @@
 // Package outqueue lets one sender feed many readers without ever waiting for one.
 package outqueue
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // Queue holds what one reader has yet to be sent. It has a goroutine only while
 // there is something to send, so an idle one costs next to nothing.
 type Queue struct {
 	MaxMessages, MaxBytes int
+	// Stream lets Send have the frames of many messages at once, for a reader that sees only bytes.
+	Stream bool
 	// Send writes one message. It must return once Drop has been called.
 	Send func(frames ...[]byte) error
 	// Drop ends the reader's connection. It is called on overflow and when Send fails.
@@ -43,8 +48,7 @@ func (q *Queue) drain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
-		frames := q.waiting[0]
-		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-size(frames)
+		frames := q.take()
 		q.mu.Unlock()
 		err := q.Send(frames...)
 		if q.mu.Lock(); err != nil {
@@ -52,6 +56,18 @@ func (q *Queue) drain() {
 		}
 	}
 	q.waiting, q.sending = nil, false
+}
+
+func (q *Queue) take() (frames [][]byte) {
+	const mostAtOnce = 256
+	count := 1
+	if q.Stream {
+		count = min(len(q.waiting), mostAtOnce)
+	}
+	frames = slices.Concat(q.waiting[:count]...)
+	clear(q.waiting[:count])
+	q.waiting, q.bytes = q.waiting[count:], q.bytes-size(frames)
+	return frames
 }
 
 func (q *Queue) close() {

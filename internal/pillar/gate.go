@@ -6,12 +6,11 @@ import (
 	"sync"
 )
 
-const (
-	// Compiles also wait on commands, so even a small machine runs several.
-	minCompiles = 8
-	// compilesForOneID leaves the other places to the rest of the fleet.
-	compilesForOneID = 2
-)
+// Compiles also wait on commands, so even a small machine runs several.
+const minCompiles = 8
+
+// compilesForOneID leaves half of the cores, and the other places, to the rest of the fleet.
+func compilesForOneID() int { return min(2, max(1, runtime.GOMAXPROCS(0)/2)) }
 
 // gate bounds how many compiles run at once, and so their memory. The others wait in order of arrival.
 type gate struct {
@@ -51,7 +50,7 @@ func (g *gate) join(id string) *lane {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.lanes[id] == nil {
-		g.lanes[id] = &lane{places: make(chan struct{}, compilesForOneID)}
+		g.lanes[id] = &lane{places: make(chan struct{}, compilesForOneID())}
 	}
 	g.lanes[id].users++
 	return g.lanes[id]

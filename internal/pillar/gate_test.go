@@ -20,7 +20,7 @@ func TestTheGateBoundsOneMinionAndTheFleet(t *testing.T) {
 				t.Errorf("%d compiles run, want %d", len(g.places), want)
 			}
 		}
-		arrive(func(int) string { return "greedy" }, compilesForOneID)
+		arrive(func(int) string { return "greedy" }, compilesForOneID())
 		arrive(func(i int) string { return fmt.Sprint(i) }, cap(g.places))
 		cancel()
 		synctest.Wait()

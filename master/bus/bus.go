@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"brine/internal/accept"
 	"brine/internal/event"
@@ -27,17 +28,20 @@ const (
 
 // Bus is the sockets and their listeners.
 type Bus struct {
+	// Dropped, if set before Serve, is called for each listener that falls behind. It must not block.
+	Dropped func()
+
 	dir       string
 	log       *slog.Logger
 	pub, pull net.Listener
 
 	mu        sync.Mutex
-	listeners map[*outqueue.Queue]struct{}
+	listeners map[net.Conn]*outqueue.Queue
 }
 
 // Listen makes the sockets in dir. It fails if a running master has them.
 func Listen(dir string, log *slog.Logger) (*Bus, error) {
-	b := &Bus{dir: dir, log: log, listeners: map[*outqueue.Queue]struct{}{}}
+	b := &Bus{dir: dir, log: log, listeners: map[net.Conn]*outqueue.Queue{}}
 	var err error
 	if b.pub, err = accept.ListenPrivately(filepath.Join(dir, event.PubSocket)); err != nil {
 		return nil, err
@@ -56,28 +60,58 @@ func Listen(dir string, log *slog.Logger) (*Bus, error) {
 // Serve runs both sockets until ctx ends. It hands fire what writers send.
 func (b *Bus) Serve(ctx context.Context, fire func(event.Event)) {
 	var sockets sync.WaitGroup
-	sockets.Go(func() { accept.Serve(ctx, b.pub, b.log, b.serveListener) })
+	sockets.Go(func() { accept.Serve(ctx, enrolling{b.pub, b}, b.log, b.serveListener) })
 	accept.Serve(ctx, b.pull, b.log, func(conn net.Conn) { b.serveWriter(conn, fire) })
 	sockets.Wait()
 }
 
-func (b *Bus) serveListener(conn net.Conn) {
-	queue := &outqueue.Queue{
-		MaxMessages: maxBehindEvents, MaxBytes: maxBehindBytes,
-		Send: func(frames ...[]byte) error { _, err := conn.Write(frames[0]); return err },
+// enrolling counts a listener from the moment that it is accepted.
+type enrolling struct {
+	net.Listener
+	bus *Bus
+}
+
+func (e enrolling) Accept() (net.Conn, error) {
+	conn, err := e.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	e.bus.mu.Lock()
+	defer e.bus.mu.Unlock()
+	e.bus.listeners[conn] = &outqueue.Queue{
+		MaxMessages: maxBehindEvents, MaxBytes: maxBehindBytes, Stream: true,
+		Send: func(frames ...[]byte) error { _, err := (*net.Buffers)(&frames).WriteTo(conn); return err },
 		Drop: func() { _ = conn.Close() },
 	}
-	b.mu.Lock()
-	b.listeners[queue] = struct{}{}
-	b.mu.Unlock()
+	return conn, nil
+}
+
+func (b *Bus) serveListener(conn net.Conn) {
 	_, _ = io.Copy(io.Discard, conn) // listeners say nothing; this waits for the end
 	b.mu.Lock()
-	delete(b.listeners, queue)
+	queue := b.listeners[conn]
+	delete(b.listeners, conn)
 	b.mu.Unlock()
 	queue.Close()
 }
 
+// AwaitListeners returns once every listener that has connected by now gets what is published. A
+// client connects and then asks for a job or fires an event, whose answers could otherwise pass before it is accepted.
+func (b *Bus) AwaitListeners() {
+	const patience = 5 * time.Second
+	conn, err := net.DialUnix("unix", nil, b.pub.Addr().(*net.UnixAddr))
+	if err != nil {
+		return // with no descriptor for this, there is none for accepting either
+	}
+	defer conn.Close()
+	// Connections are accepted in order, and this one is closed as soon as it has been.
+	if conn.CloseWrite() == nil && conn.SetDeadline(time.Now().Add(patience)) == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
 func (b *Bus) serveWriter(conn net.Conn, fire func(event.Event)) {
+	b.AwaitListeners()
 	for reader := event.NewReader(conn); ; {
 		e, err := reader.Next()
 		switch {
@@ -102,8 +136,13 @@ func (b *Bus) Publish(tag string, data []byte) {
 		return
 	}
 	message := event.Message(tag, data)
-	for queue := range b.listeners {
-		if !queue.Push(message) {
+	for _, queue := range b.listeners {
+		if queue.Push(message) {
+			continue
+		}
+		if b.Dropped != nil {
+			b.Dropped()
+		} else {
 			b.log.Warn("disconnected an event listener that fell too far behind")
 		}
 	}

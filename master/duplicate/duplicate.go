@@ -15,22 +15,17 @@ type Memory interface {
 }
 
 // IsRepeat notes a minion's request and reports whether it is one that came
-// before: by its origin id or, for a return, by its job id.
+// before: a job's return by its job id, and all else by its origin id.
 func IsRepeat(memory Memory, now time.Time, minion string, load *value.Dict) (bool, error) {
-	var keys []string
-	if origin := load.Str(event.OriginKey); origin != "" {
-		keys = append(keys, minion+"/origin/"+origin)
-	}
+	var key string
 	if jid := load.Str("jid"); load.Str("cmd") == "_return" && jid != "req" {
-		keys = append(keys, minion+"/return/"+jid)
+		// With the job id first, the returns of one job are written side by side, however large the fleet.
+		key = "/return/" + jid + "/" + minion
+	} else if origin := load.Str(event.OriginKey); origin != "" {
+		key = minion + "/origin/" + origin
+	} else {
+		return false, nil
 	}
-	repeat := false
-	for _, key := range keys {
-		isNew, err := memory.Remember(now, key)
-		if err != nil {
-			return false, err
-		}
-		repeat = repeat || !isNew
-	}
-	return repeat, nil
+	isNew, err := memory.Remember(now, key)
+	return err == nil && !isNew, err
 }
