@@ -19,7 +19,7 @@ import (
 
 // takeJob starts a published job, if it is for this minion and has not run before.
 func (a *Agent) takeJob(p *peer, l *link.Link, job *value.Dict) {
-	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: a.config.Nodegroups})
+	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: a.config.Current().Nodegroups})
 	if err != nil {
 		a.Log().Warn("cannot tell whether a job is for this minion", "jid", job.Get("jid"), "error", err)
 		return

@@ -82,5 +82,6 @@ func (m *Master) relay(e event.Event) {
 
 func (m *Master) announce(out outgoing) {
 	m.bus.Publish(out.Tag, out.packed)
+	m.tally.Observe(out.Event)
 	m.reactor.Offer(out.Event)
 }

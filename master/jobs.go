@@ -79,7 +79,7 @@ func (m *Master) jobOf(load *value.Dict) (*value.Dict, error) {
 	if !load.Bool("fun") {
 		return nil, errors.New("the job names no function")
 	}
-	expression, kind, err := target.ExpandNodegroup(load.Get("tgt"), cmp.Or(load.Str("tgt_type"), "glob"), m.config.Nodegroups)
+	expression, kind, err := target.ExpandNodegroup(load.Get("tgt"), cmp.Or(load.Str("tgt_type"), "glob"), m.config.Current().Nodegroups)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (m *Master) recordJob(job, audience *value.Dict, request string) (isNew boo
 // predict returns the accepted minions that a job's target names, by their last
 // grains and pillar, and those that it lists but that have no accepted key.
 func (m *Master) predict(job *value.Dict) (minions, missing []string, err error) {
-	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Nodegroups})
+	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Current().Nodegroups})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"brine/internal/event"
 	"brine/internal/history"
 	"brine/internal/metrics"
+	"brine/internal/metrics/fleet"
 	"brine/internal/schedule"
 	"brine/internal/value"
 	"brine/internal/wire"
@@ -55,6 +56,7 @@ type Master struct {
 	overloads *overloads
 	cores     cores
 	metrics   *metrics.Registry // may be nil, and still hands out instruments
+	tally     *fleet.Tally
 
 	store     *store.Store
 	bus       *bus.Bus
@@ -98,6 +100,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	})
 	m.scheduler = m.newScheduler()
 	m.SetSchedule(m.config.Schedule)
+	m.describe()
 	m.serve(context.WithoutCancel(ctx))
 	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
 	m.log.Info("master started", "requests", m.RequestAddress(), "publications", m.PublishAddress())

@@ -222,7 +222,7 @@ func (m *Master) masterOptions() *value.Dict {
 	for _, env := range m.sources.Files.Envs(m.ctx) {
 		roots.Set(env, value.NewList())
 	}
-	return m.config.StateOptions.Copy().Set("file_roots", roots)
+	return m.config.Current().StateOptions.Copy().Set("file_roots", roots)
 }
 
 // clip shortens a peer's text for the log.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,30 +13,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/cmd/cli"
+	"brine/internal/config"
 )
 
 // Console draws the console on config folders until the user quits or ctx ends.
 type Console func(ctx context.Context, sources []string, readOnly bool) error
 
-type flags struct {
-	dir       string
-	logLevel  string
-	logFile   string
-	fileLevel string
-}
-
-func (f *flags) addTo(command *cobra.Command) {
-	cli.ConfigDirFlag(command, &f.dir)
-	command.Flags().StringVarP(&f.logLevel, "log-level", "l", "", "what to log to stderr: quiet, error, warning, info or debug (default: log_level)")
-	command.Flags().StringVar(&f.logFile, "log-file", "", "the file to log to (default: log_file)")
-	command.Flags().StringVar(&f.fileLevel, "log-file-level", "", "what to log to the file (default: log_level_logfile)")
-}
-
 // Commands returns master, minion and daemon.
 func Commands(console Console) []*cobra.Command {
 	return []*cobra.Command{
-		roleCommand(masterRole(), "Run a master in the foreground (salt-master)"),
-		roleCommand(minionRole(), "Run a minion in the foreground (salt-minion)"),
+		roleCommand(masterRole(), "Run a master (salt-master)"),
+		roleCommand(minionRole(), "Run a minion (salt-minion)"),
 		daemonCommand(console),
 	}
 }
@@ -47,7 +33,7 @@ func roleCommand(only role, short string) *cobra.Command {
 	command := &cobra.Command{
 		Use: only.name, Short: short, Args: cli.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return run(command.Context(), []role{only}, f, command.ErrOrStderr(), untilStopped)
+			return run(command.Context(), []role{only}, f, command.ErrOrStderr(), nil)
 		},
 	}
 	f.addTo(command)
@@ -78,13 +64,18 @@ func daemonCommand(console Console) *cobra.Command {
 				return fmt.Errorf("%s has neither a master nor a minion file, nor any in master.d or minion.d", f.dir)
 			case readOnly && !withConsole:
 				return cli.Usagef("--read-only is about the console, and needs --console")
+			case f.detach && withConsole:
+				return cli.Usagef("--daemon leaves the terminal, and --console needs it")
+			case f.metricsAddress != "" && !config.IsListenAddress(f.metricsAddress):
+				return cli.Usagef("--metrics-address takes an address and a port, such as 127.0.0.1:4507")
 			case !withConsole:
-				return run(command.Context(), roles, f, command.ErrOrStderr(), untilStopped)
+				return run(command.Context(), roles, f, command.ErrOrStderr(), nil)
 			}
 			return run(command.Context(), roles, f, io.Discard, func(ctx context.Context) error { return console(ctx, shown, readOnly) })
 		},
 	}
 	f.addTo(command)
+	command.Flags().StringVar(&f.metricsAddress, "metrics-address", "", "serve /metrics and /healthz on this `HOST:PORT` (default: brine: metrics_address)")
 	command.Flags().BoolVar(&withConsole, "console", false, "put the console on top; logs then go to the log file alone")
 	command.Flags().BoolVar(&readOnly, "read-only", false, "remove every action on the fleet from that console")
 	command.Flags().StringArrayVar(&watched, "watch", nil, "keep the history of this `SOURCE`, such as a stock master; roles then run only with -c (repeatable)")
@@ -100,45 +91,4 @@ func isConfigured(dir, name string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return strings.HasSuffix(entry.Name(), ".conf") && !strings.HasPrefix(entry.Name(), "_")
 	})
-}
-
-func untilStopped(ctx context.Context) error {
-	<-ctx.Done()
-	return nil
-}
-
-// run starts roles, waits for foreground, and stops them in reverse order, so that a minion can still reach its own master.
-func run(ctx context.Context, roles []role, f flags, stderr io.Writer, foreground func(context.Context) error) error {
-	loaded := make([]loadedRole, len(roles))
-	for i, r := range roles {
-		var err error
-		if loaded[i], err = r.load(f.dir); err == nil {
-			err = loaded[i].settings.Refused()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for i, r := range loaded {
-		log, closeLog, err := openLog(r.settings, f, stderr)
-		if err != nil {
-			return err
-		}
-		defer closeLog()
-		if len(roles) > 1 {
-			log = log.With(slog.String("role", roles[i].name))
-		}
-		for _, notice := range r.settings.Notices {
-			log.Warn(notice.Error())
-		}
-		stop, err := r.start(ctx, log)
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
-	if err := foreground(ctx); ctx.Err() == nil {
-		return err
-	}
-	return nil
 }

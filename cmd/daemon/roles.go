@@ -7,6 +7,7 @@ import (
 
 	"brine/agent"
 	"brine/internal/config"
+	"brine/internal/metrics"
 	"brine/internal/value"
 	"brine/master"
 	"brine/master/reactor"
@@ -18,36 +19,46 @@ type role struct {
 }
 
 type loadedRole struct {
-	settings *config.Common
-	start    func(context.Context, *slog.Logger) (stop func(), err error)
+	settings func() *config.Common          // those in force
+	reread   func() (config.Changes, error) // nil for a role without a config file
+	start    func(context.Context, *slog.Logger, *metrics.Registry) (service, error)
+}
+
+// service is a role that runs.
+type service interface {
+	// Probe returns once it has been through what all work depends on, and never if that is stuck.
+	Probe()
+	// Reloaded is called after the configuration was read again.
+	Reloaded()
+	Stop()
 }
 
 func masterRole() role {
 	return role{"master", func(dir string) (loadedRole, error) {
 		settings, err := config.LoadMaster(dir)
-		if err != nil {
-			return loadedRole{}, err
-		}
-		return loadedRole{&settings.Common, func(ctx context.Context, log *slog.Logger) (func(), error) {
-			running, err := master.Start(ctx, settings, master.Options{Log: log, Caller: callerIn(dir, log)})
-			return running.Stop, err
-		}}, nil
+		return loadedRole{
+			settings: func() *config.Common { return &settings.Current().Common },
+			reread:   settings.Reload,
+			start: func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) (service, error) {
+				return master.Start(ctx, settings, master.Options{Log: log, Metrics: registry, Caller: callerIn(dir, log)})
+			},
+		}, err
 	}}
 }
 
 func minionRole() role {
 	return role{"minion", func(dir string) (loadedRole, error) {
 		settings, err := config.LoadMinion(dir)
-		if err != nil {
-			return loadedRole{}, err
-		}
-		return loadedRole{&settings.Common, func(ctx context.Context, log *slog.Logger) (func(), error) {
-			if err := settings.CacheID(); err != nil {
-				log.Warn("the minion's id is not stored, so a new host name would change it", "error", err)
-			}
-			running, err := agent.Start(ctx, settings, agent.Options{Log: log})
-			return running.Stop, err
-		}}, nil
+		return loadedRole{
+			settings: func() *config.Common { return &settings.Current().Common },
+			reread:   settings.Reload,
+			start: func(ctx context.Context, log *slog.Logger, _ *metrics.Registry) (service, error) {
+				if err := settings.CacheID(); err != nil {
+					log.Warn("the minion's id is not stored, so a new host name would change it", "error", err)
+				}
+				return agent.Start(ctx, settings, agent.Options{Log: log})
+			},
+		}, err
 	}}
 }
 

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"brine/backend/source"
 	"brine/cmd/cli"
 	"brine/internal/config"
+	"brine/internal/metrics"
 	"brine/internal/value"
 	"brine/master/store"
 )
@@ -27,34 +29,66 @@ func watchRole(specs []string) role {
 			return loadedRole{}, cli.Usagef("--watch: %w", err)
 		}
 		settings := &config.Common{LogLevel: slog.LevelInfo, LogLevelLogfile: slog.LevelInfo}
-		return loadedRole{settings, func(ctx context.Context, log *slog.Logger) (func(), error) { return startKeepers(ctx, sources, log) }}, nil
+		for _, s := range sources {
+			if theirs := s.Settings(); theirs != nil {
+				settings.Daemon.LogAsJSON = settings.Daemon.LogAsJSON || theirs.Daemon.LogAsJSON
+				settings.Daemon.MetricsAddress = cmp.Or(settings.Daemon.MetricsAddress, theirs.Daemon.MetricsAddress)
+			}
+		}
+		return loadedRole{
+			settings: func() *config.Common { return settings },
+			start: func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) (service, error) {
+				return startWatch(ctx, sources, log, registry)
+			},
+		}, nil
 	}}
 }
 
-func startKeepers(ctx context.Context, sources []source.Source, log *slog.Logger) (stop func(), _ error) {
-	ctx, cancel := context.WithCancel(ctx)
-	var keepers sync.WaitGroup
-	stop = func() { cancel(); keepers.Wait() }
+// watch runs a keeper for each source.
+type watch struct {
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	keepers []*keeper
+}
+
+func startWatch(ctx context.Context, sources []source.Source, log *slog.Logger, registry *metrics.Registry) (*watch, error) {
+	w := &watch{}
+	ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, s := range sources {
 		path, release, err := s.ClaimHistory(ctx)
 		if err != nil {
-			stop()
+			w.Stop()
 			return nil, fmt.Errorf("--watch: %w", err)
 		}
 		file, err := store.Open(ctx, path)
 		if err != nil {
 			release()
-			stop()
+			w.Stop()
 			return nil, err
 		}
-		k := &keeper{source: s, file: file, log: log.With("source", s.Names()[0])}
+		k := &keeper{source: s, file: file, log: log.With("source", s.Names()[0]), meter: newMeter(registry, s.Names()[0])}
 		k.log.Info("keeping history", "file", path)
-		keepers.Go(func() {
+		w.keepers = append(w.keepers, k)
+		w.running.Go(func() {
 			defer release()
 			k.run(ctx)
 		})
 	}
-	return stop, nil
+	return w, nil
+}
+
+func (w *watch) Probe() {
+	for _, k := range w.keepers {
+		_ = k.file.Write(func(*store.Tx) error { return nil }) // a failure is an answer too
+	}
+}
+
+// Reloaded has nothing to do: what is watched is on the command line.
+func (w *watch) Reloaded() {}
+
+func (w *watch) Stop() {
+	w.cancel()
+	w.running.Wait()
 }
 
 // keeper writes one source's history.
@@ -62,6 +96,7 @@ type keeper struct {
 	source source.Source
 	file   *store.Store
 	log    *slog.Logger
+	meter  *meter
 
 	minions map[string]bool // those with a key, when the keys were last listed
 	lost    time.Time       // when writes began to fail
@@ -116,6 +151,7 @@ func (k *keeper) write(batch []source.Observation) {
 	for _, o := range batch {
 		k.say(o.Fact)
 	}
+	k.meter.observe(batch, err)
 }
 
 func (k *keeper) say(fact source.Fact) {

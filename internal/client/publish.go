@@ -61,7 +61,7 @@ func (c *Client) Publish(ctx context.Context, job Job) (Published, error) {
 }
 
 func (c *Client) publishLoad(job Job) (*value.Dict, error) {
-	expression, kind, err := target.ExpandNodegroup(job.Target, cmp.Or(job.TargetType, "glob"), c.config.Nodegroups)
+	expression, kind, err := target.ExpandNodegroup(job.Target, cmp.Or(job.TargetType, "glob"), c.config.Current().Nodegroups)
 	if err != nil {
 		return nil, err
 	}

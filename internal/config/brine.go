@@ -15,7 +15,9 @@ type brineSection struct {
 	known    []string
 }
 
-func (r *reader) brine() *brineSection { return &brineSection{reader: r, settings: r.dict("brine")} }
+func (r *reader) brine() *brineSection {
+	return &brineSection{reader: r, settings: r.dict("brine"), known: r.daemonSettings()}
+}
 
 func (b *brineSection) has(name string) bool {
 	b.known = append(b.known, name)

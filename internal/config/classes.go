@@ -43,8 +43,8 @@ const withoutDefault = `
 func (r *reader) unsafeToIgnore(key string, v value.Value) string {
 	switch key {
 	case "user":
-		if current := r.host.user(); value.Text(v) != current {
-			return "brine does not switch users, and is running as '" + current + "'; start it as '" + value.Text(v) + "'"
+		if current := r.host.user(); value.Text(v) != current && current != "root" {
+			return "only root can change users, and brine is running as '" + current + "'; start it as '" + value.Text(v) + "' or as root"
 		}
 		return ""
 	case "minimum_auth_version":

@@ -41,6 +41,7 @@ type Common struct {
 	LogFile         string // empty for none
 	LogLevelLogfile slog.Level
 
+	Daemon  Daemon
 	Sources Sources
 
 	// Opts is every setting over Salt's defaults, for config.get and templates. It may hold secrets.
@@ -50,6 +51,8 @@ type Common struct {
 	// Refusals name the settings that are invalid, or unsafe to ignore. Whatever
 	// serves minions or runs jobs must not start with any; see Refused.
 	Refusals []Notice
+
+	written *value.Dict // what the files said, to compare with at a reload
 }
 
 // Notice is something to tell the operator about a setting. It is also the type of a loading error.
@@ -127,7 +130,9 @@ func (r *reader) common() Common {
 		Nodegroups:        r.nodegroups(),
 		LogLevel:          r.logLevel("log_level", slog.LevelWarn),
 		LogFile:           r.logFile(root),
+		Daemon:            r.daemon(root),
 		Opts:              r.opts,
+		written:           r.written.Clone(),
 	}
 	c.LogLevelLogfile = r.logLevel("log_level_logfile", c.LogLevel)
 	c.Sources = r.sources(c)

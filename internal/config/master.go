@@ -11,6 +11,7 @@ import (
 // Master is the configuration of a master.
 type Master struct {
 	Common
+	successor successor[Master]
 
 	Interface   string // without brackets
 	IPv6        bool
@@ -90,6 +91,7 @@ func (r *reader) master() *Master {
 	r.settleID()
 	m := &Master{
 		Common:                   r.common(),
+		successor:                newSuccessor[Master](),
 		Interface:                strings.Trim(r.text("interface"), "[]"),
 		IPv6:                     r.flag("ipv6"),
 		PublishPort:              r.port("publish_port"),

@@ -18,6 +18,7 @@ const (
 // Minion is the configuration of a minion, and of salt-call.
 type Minion struct {
 	Common
+	successor successor[Minion]
 
 	Masters     []MasterAddress
 	PublishPort int // 0 unless set: the master names it at sign-in
@@ -100,6 +101,7 @@ func (r *reader) minion() *Minion {
 	}
 	m := &Minion{
 		Common:                    r.common(),
+		successor:                 newSuccessor[Minion](),
 		VerifyMasterPubkeySign:    r.flag("verify_master_pubkey_sign"),
 		MasterFinger:              r.text("master_finger"),
 		EncryptionAlgorithm:       r.choice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224"),

@@ -16,6 +16,8 @@ const AnyEnv = "__env__"
 
 // Sources says where files and pillar come from, on a master or for salt-call --local.
 type Sources struct {
+	successor successor[Sources]
+
 	CacheDir   string
 	HashType   string
 	Nodegroups *value.Dict
@@ -99,6 +101,7 @@ type FileTree struct {
 
 func (r *reader) sources(c Common) Sources {
 	s := Sources{
+		successor:            newSuccessor[Sources](),
 		CacheDir:             c.CacheDir,
 		HashType:             c.HashType,
 		Nodegroups:           c.Nodegroups,

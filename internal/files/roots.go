@@ -31,7 +31,7 @@ func (*roots) name() string { return "roots" }
 
 func (r *roots) envs(context.Context) []string {
 	var envs []string
-	for _, root := range r.FileRoots {
+	for _, root := range r.Current().FileRoots {
 		envs = append(envs, root.Env)
 	}
 	return envs
@@ -50,8 +50,8 @@ func within(dir, real string) (relative string, inside bool) {
 // dirs returns the folders of env. A minion chooses the name that __env__ stands for,
 // so what follows a slash in it must not pass through a link.
 func (r *roots) dirs(env string) []string {
-	dirs, _ := r.FileRoots.Dirs(env)
-	if !strings.Contains(env, "/") || slices.ContainsFunc(r.FileRoots, func(root config.Root) bool { return root.Env == env }) {
+	dirs, _ := r.Current().FileRoots.Dirs(env)
+	if !strings.Contains(env, "/") || slices.ContainsFunc(r.Current().FileRoots, func(root config.Root) bool { return root.Env == env }) {
 		return dirs
 	}
 	for name := path.Clean(env); strings.Contains(name, "/"); name = path.Dir(name) {
@@ -64,7 +64,7 @@ func (r *roots) dirs(env string) []string {
 
 // namesALink reports whether env, in the place of __env__, is the name of a link.
 func (r *roots) namesALink(env string) bool {
-	return slices.ContainsFunc(r.FileRoots, func(root config.Root) bool {
+	return slices.ContainsFunc(r.Current().FileRoots, func(root config.Root) bool {
 		return root.Env == config.AnyEnv && slices.ContainsFunc(root.Dirs, func(dir string) bool {
 			above, _, found := strings.Cut(dir, config.AnyEnv)
 			_, err := os.Readlink(above + env)

@@ -131,7 +131,7 @@ func (c *Compiler) Top(ctx context.Context, request Request) (top *value.Dict, e
 }
 
 func (c *Compiler) newJob(request Request) *job {
-	s := &c.sources
+	s := c.sources.Current()
 	if request.Pillarenv == "" && s.PillarenvFromSaltenv {
 		request.Pillarenv = request.Saltenv
 	} else {
@@ -143,5 +143,5 @@ func (c *Compiler) newJob(request Request) *job {
 	if request.Grains.Str("id") != request.ID {
 		request.Grains = request.Grains.Copy().SetStr("id", request.ID)
 	}
-	return &job{Compiler: c, Request: request, files: map[string]fileContent{}, states: map[*gitrepo.Repo]gitrepo.State{}}
+	return &job{Compiler: c, Request: request, sources: s, files: map[string]fileContent{}, states: map[*gitrepo.Repo]gitrepo.State{}}
 }

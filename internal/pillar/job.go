@@ -22,6 +22,7 @@ const errorsKey = "_errors"
 type job struct {
 	*Compiler
 	Request
+	sources *config.Sources                 // as they were when it began
 	files   map[string]fileContent          // what was read from disk, so that a file reads the same throughout
 	states  map[*gitrepo.Repo]gitrepo.State // the one revision of each remote
 	commits []string

@@ -106,7 +106,7 @@ func (w *watcher) start() {
 // roots lists the folders that pillar comes from. They need not exist.
 func (w *watcher) roots() []string {
 	var dirs []string
-	for _, root := range w.sources.PillarRoots {
+	for _, root := range w.sources.Current().PillarRoots {
 		for _, dir := range root.Dirs {
 			if root.Env != config.AnyEnv {
 				dirs = append(dirs, dir)

@@ -69,17 +69,13 @@ type offered struct {
 
 // New returns a reactor for the rules in env.Config.
 func New(env Env) *Reactor {
-	size := maxWaiting
-	if len(env.Config.Reactor) == 0 {
-		size = 0
-	}
-	return &Reactor{env: env, templates: new(jinja.Cache), waiting: make(chan offered, size), side: make(chan func(context.Context), size)}
+	return &Reactor{env: env, templates: new(jinja.Cache), waiting: make(chan offered, maxWaiting), side: make(chan func(context.Context), maxWaiting)}
 }
 
 // Offer gives the reactor an event. It never blocks.
 func (r *Reactor) Offer(e event.Event) {
 	var matched []string
-	for _, rule := range r.env.Config.Reactor {
+	for _, rule := range r.env.Config.Current().Reactor {
 		if target.Glob(rule.Tag, e.Tag) {
 			matched = append(matched, rule.Files...)
 		}
@@ -127,6 +123,9 @@ func (r *Reactor) Run(ctx context.Context) {
 		}
 	}
 }
+
+// Unfinished counts the events and actions that wait or are under way.
+func (r *Reactor) Unfinished() int64 { return r.unfinished.Load() }
 
 // Drain gives the reactions that are under way a moment to finish before the master stops.
 func (r *Reactor) Drain() {

@@ -1,0 +1,74 @@
+package logging
+
+import (
+	"io"
+	"log/slog"
+	"time"
+
+	"brine/internal/config"
+)
+
+// Settings say what goes where.
+type Settings struct {
+	Level, FileLevel slog.Level
+	File             string // empty for none
+	JSON             bool
+}
+
+// Log is a daemon's log. It says nothing until Apply.
+type Log struct {
+	*slog.Logger
+	quiet         *Quiet
+	file          file
+	console, disk formats
+}
+
+// formats holds a level for each format. All but one are quiet, which lets loggers that are in use change format.
+type formats struct{ text, json slog.LevelVar }
+
+func (f *formats) handlers(out io.Writer) []slog.Handler {
+	f.set(config.LogQuiet, false)
+	return []slog.Handler{
+		slog.NewTextHandler(out, &slog.HandlerOptions{Level: &f.text, ReplaceAttr: hideSecrets}),
+		slog.NewJSONHandler(out, &slog.HandlerOptions{Level: &f.json, ReplaceAttr: hideSecrets}),
+	}
+}
+
+func (f *formats) set(level slog.Level, asJSON bool) {
+	used, unused := &f.text, &f.json
+	if asJSON {
+		used, unused = unused, used
+	}
+	used.Set(level)
+	unused.Set(config.LogQuiet)
+}
+
+// New returns a log that writes to console and to the file that Apply names.
+func New(console io.Writer) *Log {
+	l := &Log{}
+	l.quiet = NewQuiet(slog.NewMultiHandler(append(l.console.handlers(console), l.disk.handlers(&l.file)...)...))
+	l.Logger = slog.New(l.quiet)
+	return l
+}
+
+// Apply puts settings in force and reopens the file. One that cannot be opened stops nothing, and is tried again for each line.
+func (l *Log) Apply(s Settings) {
+	if s.File == "" || s.FileLevel >= config.LogQuiet {
+		s.File, s.FileLevel = "", config.LogQuiet
+	}
+	err := l.file.use(s.File)
+	l.console.set(s.Level, s.JSON)
+	l.disk.set(s.FileLevel, s.JSON)
+	if err != nil {
+		l.Warn("cannot open the log file", "error", err)
+	}
+}
+
+// Flush logs the counts of repeats. Call it once a Window.
+func (l *Log) Flush(now time.Time) { l.quiet.Flush(now) }
+
+// Close logs the last counts and closes the file.
+func (l *Log) Close(now time.Time) {
+	l.Flush(now)
+	_ = l.file.use("")
+}
