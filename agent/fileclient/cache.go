@@ -60,7 +60,7 @@ func (c *Client) CacheFile(ctx context.Context, saltenv, path string) (string, e
 	}
 	info, err := c.Stat(ctx, saltenv, path)
 	for try := 1; err == nil && !info.Sum.Matches(cached); try++ {
-		err = c.store(cached, info.Sum, func(into io.Writer) error { return c.stream(ctx, saltenv, path, into) })
+		err = c.store(cached, info.Sum, func(into *os.File) error { return c.stream(ctx, saltenv, path, into) })
 		if _, changed := errors.AsType[*MismatchError](err); !changed {
 			break
 		} else if try == tries {
@@ -104,9 +104,8 @@ func (e *MismatchError) Error() string {
 	return fmt.Sprintf("its %s checksum is %s, not %s", e.Want.Type, e.Got.Hex, e.Want.Hex)
 }
 
-// store puts what fill writes at cached, unless it lacks a wanted checksum. There is no fsync:
-// whatever is taken from the cache is checked or fetched again first.
-func (c *Client) store(cached string, want Sum, fill func(io.Writer) error) error {
+// store puts what fill writes at cached, unless it lacks a wanted checksum.
+func (c *Client) store(cached string, want Sum, fill func(*os.File) error) error {
 	if err := c.makeRoom(cached); err != nil {
 		return fmt.Errorf("cannot write the file cache: %v", err) //nolint:errorlint // it must not pass for a missing source
 	}

@@ -46,7 +46,7 @@ func badReply(cmd string, reply value.Value) error {
 }
 
 func (c *Client) list(ctx context.Context, cmd, saltenv string) ([]string, error) {
-	names, err := remember(ctx, question{cmd, saltenv, ""}, func() ([]string, error) {
+	return remember(ctx, question{cmd, saltenv, ""}, func() ([]string, error) {
 		reply, err := c.ask(ctx, request(cmd, saltenv))
 		if err != nil {
 			return nil, err
@@ -56,31 +56,35 @@ func (c *Client) list(ctx context.Context, cmd, saltenv string) ([]string, error
 		}
 		return value.Strings(reply), nil
 	})
-	return slices.Clone(names), err
 }
 
+func own(names []string, err error) ([]string, error) { return slices.Clone(names), err }
+
 // Envs lists the environments.
-func (c *Client) Envs(ctx context.Context) ([]string, error) { return c.list(ctx, "_file_envs", "") }
+func (c *Client) Envs(ctx context.Context) ([]string, error) { return own(c.list(ctx, "_file_envs", "")) }
 
 // ListFiles returns the paths of an environment's files, sorted.
 func (c *Client) ListFiles(ctx context.Context, saltenv string) ([]string, error) {
+	return own(c.fileList(ctx, saltenv))
+}
+
+func (c *Client) fileList(ctx context.Context, saltenv string) ([]string, error) {
 	if c.local == nil {
 		return c.list(ctx, "_file_list", saltenv)
 	}
-	names, err := remember(ctx, question{"_file_list", saltenv, ""}, func() ([]string, error) {
+	return remember(ctx, question{"_file_list", saltenv, ""}, func() ([]string, error) {
 		return c.local.ListFiles(ctx, cmp.Or(saltenv, "base"))
 	})
-	return slices.Clone(names), err
 }
 
 // ListDirs returns the paths of an environment's folders, sorted.
 func (c *Client) ListDirs(ctx context.Context, saltenv string) ([]string, error) {
-	return c.list(ctx, "_dir_list", saltenv)
+	return own(c.list(ctx, "_dir_list", saltenv))
 }
 
 // ListEmptyDirs returns the paths of the folders that hold nothing.
 func (c *Client) ListEmptyDirs(ctx context.Context, saltenv string) ([]string, error) {
-	return c.list(ctx, "_file_list_emptydirs", saltenv)
+	return own(c.list(ctx, "_file_list_emptydirs", saltenv))
 }
 
 // Symlinks maps each link of an environment to its target. The map is only read.
@@ -99,10 +103,8 @@ func (c *Client) Symlinks(ctx context.Context, saltenv string) (*value.Dict, err
 // Info describes a file of the tree.
 type Info struct {
 	Sum Sum
-	// Mode holds the permission bits, as chmod takes them.
+	// Mode is st_mode, or 0 if the master does not say.
 	Mode uint32
-	// Stat is Python's os.stat as a list, or None.
-	Stat value.Value
 }
 
 // Stat describes the file at a path of the tree.
@@ -124,10 +126,10 @@ func (c *Client) stat(ctx context.Context, saltenv, path string) (Info, error) {
 	if hash.Str("hsum") == "" {
 		return Info{}, absent(path)
 	}
-	info := Info{Sum: Sum{Type: hash.Str("hash_type"), Hex: hash.Str("hsum")}, Stat: pair[1]}
+	info := Info{Sum: Sum{Type: hash.Str("hash_type"), Hex: hash.Str("hsum")}}
 	if stat, _ := value.AsItems(pair[1]); len(stat) > 0 {
 		mode, _ := stat[0].(value.Int)
-		info.Mode = uint32(mode & 0o7777)
+		info.Mode = uint32(mode)
 	}
 	return info, nil
 }

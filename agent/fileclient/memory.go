@@ -39,3 +39,9 @@ func remember[T any](ctx context.Context, q question, find func() (T, error)) (T
 	}
 	return answer, err
 }
+
+func forget(ctx context.Context, q question) {
+	if m, ok := ctx.Value(memoryKey{}).(*memory); ok {
+		m.answers.Delete(q)
+	}
+}

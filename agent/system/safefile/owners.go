@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"brine/internal/process"
+	"brine/internal/value"
 )
 
 // Owners translates between names and numbers, and remembers what it found until the system's
@@ -114,4 +115,24 @@ func fromDirectory(ctx context.Context, kind string, wanted key) (record, bool) 
 		return record{}, false
 	}
 	return newRecord(fields[0], fields[2], fields[3])
+}
+
+// Resolve reads a user and a group as people give them: a name, a number, or None for any.
+// It leaves out one that does not exist, and says so.
+func (o *Owners) Resolve(ctx context.Context, user, group value.Value) (perms Perms, noUser, noGroup bool) {
+	resolve := func(given value.Value, find func(context.Context, string) (int, bool)) (*int, bool) {
+		if number, ok := given.(value.Int); ok {
+			return new(int(number)), false
+		}
+		if !value.Truthy(given) {
+			return nil, false
+		}
+		if id, ok := find(ctx, value.Text(given)); ok {
+			return &id, false
+		}
+		return nil, true
+	}
+	perms.UID, noUser = resolve(user, o.UID)
+	perms.GID, noGroup = resolve(group, o.GID)
+	return perms, noUser, noGroup
 }

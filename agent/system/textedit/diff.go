@@ -1,5 +1,5 @@
 // Package textedit changes the text of configuration files as Salt's file module does, and shows
-// changes as Python's difflib does. It touches no file.
+// changes as Python's difflib does.
 package textedit
 
 import (
@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pmezard/go-difflib/difflib"
+
+	"brine/internal/jinja/py"
 )
 
 // MaxDiff bounds each side of a diff, in bytes. Comparing takes more than linear time, and the result goes to a master.
@@ -20,6 +22,9 @@ const TooLarge = "Replace large file"
 
 // Lines splits text after each line feed.
 func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }
+
+// SplitLines is Python's splitlines: it knows every kind of line end, and drops them.
+func SplitLines(text string) []string { return py.SplitLines(text, false) }
 
 // Diff is the unified diff of two texts, with no names in its header, and empty if they are equal.
 func Diff(before, after string) string {
