@@ -170,7 +170,7 @@ func workingDir(dir string, as *process.Account) (string, error) {
 	if !given && as != nil {
 		dir = as.Home
 	} else if !given {
-		dir = expandUser("~")
+		dir = ExpandUser("~")
 	}
 	// The last element makes the check fail for a folder that cannot be entered.
 	if _, err := os.Stat(dir + "/."); err == nil && filepath.IsAbs(dir) {

@@ -31,7 +31,7 @@ func onPath(name, doc string, run func(c *function.Call, path string) (value.Val
 func fileFunctions() []function.Function {
 	is := func(name, what string, stat func(string) (fs.FileInfo, error), kind fs.FileMode) function.Function {
 		return onPath(name, "Reports whether a path is a "+what+".", func(_ *function.Call, path string) (value.Value, error) {
-			info, err := stat(expandUser(path))
+			info, err := stat(ExpandUser(path))
 			return value.Bool(err == nil && info.Mode().Type() == kind), nil
 		})
 	}
@@ -46,13 +46,13 @@ func fileFunctions() []function.Function {
 			return value.Bool(content != "" && strings.Contains(content, strings.TrimSpace(c.Text("text")))), err
 		}, function.Required("text", function.Text)),
 		onPath("get_hash", "Returns a file's checksum in hex.", func(c *function.Call, path string) (value.Value, error) {
-			return checksum(expandUser(path), c.Text("form"))
+			return checksum(ExpandUser(path), c.Text("form"))
 		}, form, function.Optional("chunk_size", function.Int, value.Int(65536))),
 		onPath("get_sum", "As file.get_hash, but answers `File not found` rather than failing.", func(c *function.Call, path string) (value.Value, error) {
-			if info, err := os.Stat(expandUser(path)); err != nil || !info.Mode().IsRegular() {
+			if info, err := os.Stat(ExpandUser(path)); err != nil || !info.Mode().IsRegular() {
 				return value.Str("File not found"), nil
 			}
-			return checksum(expandUser(path), c.Text("form"))
+			return checksum(ExpandUser(path), c.Text("form"))
 		}, form),
 	})
 }
@@ -95,7 +95,8 @@ func pathFunctions() []function.Function {
 	}
 }
 
-func expandUser(name string) string {
+// ExpandUser replaces a leading ~ or ~name by a home folder.
+func ExpandUser(name string) string {
 	first, _, _ := strings.Cut(name, "/")
 	owner, ok := strings.CutPrefix(first, "~")
 	if !ok {
@@ -144,7 +145,7 @@ func readFile(c *function.Call, name string) (value.Value, error) {
 }
 
 func readFolder(_ *function.Call, name string) (value.Value, error) {
-	if name = expandUser(name); !filepath.IsAbs(name) {
+	if name = ExpandUser(name); !filepath.IsAbs(name) {
 		return nil, function.Errorf(function.Invalid, "Dir path must be absolute.")
 	}
 	if info, err := os.Stat(name); err != nil || !info.IsDir() {
@@ -159,7 +160,7 @@ func readFolder(_ *function.Call, name string) (value.Value, error) {
 }
 
 func readLink(c *function.Call, name string) (value.Value, error) {
-	if name = expandUser(name); !filepath.IsAbs(name) {
+	if name = ExpandUser(name); !filepath.IsAbs(name) {
 		return nil, function.Errorf(function.Invalid, "Path to link must be absolute: %s", name)
 	}
 	destination, err := os.Readlink(name)

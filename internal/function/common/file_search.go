@@ -33,14 +33,15 @@ func (e *Env) searchFunctions() []function.Function {
 
 // readIfAllowed takes a file that is missing or forbidden for an empty one.
 func readIfAllowed(path string) (string, error) {
-	content, err := readBounded(expandUser(path))
+	content, err := readBounded(ExpandUser(path))
 	if os.IsNotExist(err) || os.IsPermission(err) {
 		return "", nil
 	}
 	return string(content), err
 }
 
-func regexFlags(given value.Value) (flags pyre.Flags, err error) {
+// RegexFlags reads the flags of a regular expression: a number, a name or a list of names.
+func RegexFlags(given value.Value) (flags pyre.Flags, err error) {
 	if number, ok := given.(value.Int); ok {
 		return pyre.Flags(number), nil
 	}
@@ -63,7 +64,7 @@ func regexFlags(given value.Value) (flags pyre.Flags, err error) {
 }
 
 func search(c *function.Call, path string) (value.Value, error) {
-	flags, err := regexFlags(c.Value("flags"))
+	flags, err := RegexFlags(c.Value("flags"))
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func search(c *function.Call, path string) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := readBounded(expandUser(path))
+	content, err := readBounded(ExpandUser(path))
 	switch {
 	case os.IsNotExist(err) && c.Bool("ignore_if_missing"):
 		return no, nil
@@ -102,7 +103,7 @@ func containsRegex(c *function.Call, path string) (value.Value, error) {
 }
 
 func (e *Env) grep(ctx context.Context, c *function.Call) (value.Value, error) {
-	path := expandUser(c.Text("path"))
+	path := ExpandUser(c.Text("path"))
 	paths, _ := filepath.Glob(path)
 	if len(paths) == 0 {
 		paths = []string{path}

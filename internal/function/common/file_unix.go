@@ -18,14 +18,14 @@ func statFunctions() []function.Function {
 	follow := function.Optional("follow_symlinks", function.Bool, yes)
 	field := func(name, what string) function.Function {
 		return onPath("get_"+name, "Returns a file's "+what+".", func(c *function.Call, path string) (value.Value, error) {
-			all, err := stats(expandUser(path), "", c.Bool("follow_symlinks"))
+			all, err := stats(ExpandUser(path), "", c.Bool("follow_symlinks"))
 			return all.Get(name), err
 		}, follow)
 	}
 	return []function.Function{
 		field("user", "owner"), field("group", "group"), field("uid", "owner, by number"), field("gid", "group, by number"), field("mode", "mode, such as `0644`"),
 		onPath("stats", "Returns a file's type, owner, mode, size and times.", func(c *function.Call, path string) (value.Value, error) {
-			return stats(expandUser(path), c.Text("hash_type"), c.Bool("follow_symlinks"))
+			return stats(ExpandUser(path), c.Text("hash_type"), c.Bool("follow_symlinks"))
 		}, function.Optional("hash_type", function.Text, nil), follow),
 		onPath("lstat", "Returns the system's figures for a path, without following a link; an empty map if there is none.", lstat),
 		onPath("access", "Tests a path for `f` (exists), `r`, `w` or `x`.", access, function.Required("mode", function.Text)),
@@ -35,7 +35,7 @@ func statFunctions() []function.Function {
 func seconds(t unix.Timespec) value.Value { return value.Float(float64(t.Sec) + float64(t.Nsec)*1e-9) }
 
 func lstat(_ *function.Call, path string) (value.Value, error) {
-	if path = expandUser(path); !filepath.IsAbs(path) {
+	if path = ExpandUser(path); !filepath.IsAbs(path) {
 		return nil, function.Errorf(function.Invalid, "Path to file must be absolute.")
 	}
 	var stat unix.Stat_t
@@ -80,7 +80,7 @@ func stats(path, hashType string, follow bool) (*value.Dict, error) {
 }
 
 func access(c *function.Call, path string) (value.Value, error) {
-	if path = expandUser(path); !filepath.IsAbs(path) {
+	if path = ExpandUser(path); !filepath.IsAbs(path) {
 		return nil, function.Errorf(function.Invalid, "Path to link must be absolute.")
 	}
 	for letter, bit := range map[string]uint32{"f": unix.F_OK, "r": unix.R_OK, "w": unix.W_OK, "x": unix.X_OK} {

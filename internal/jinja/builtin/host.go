@@ -23,11 +23,11 @@ func defineHost(t py.Table) {
 	})
 	t.Def("is_text_file", "blocksize=512", func(c py.Call) value.Value {
 		head, err := readHead(c.SelfText(), py.Times(c.Int(0), 1))
-		return value.Bool(err == nil && !looksBinary(head))
+		return value.Bool(err == nil && !LooksBinary(head))
 	})
 	t.Def("is_bin_file", "", func(c py.Call) value.Value {
 		head, err := readHead(c.SelfText(), 2048)
-		return value.Bool(err == nil && looksBinary(head))
+		return value.Bool(err == nil && LooksBinary(head))
 	})
 	t.Def("file_hashsum", "form='sha256', chunk_size=65536", func(c py.Call) value.Value {
 		h, file := newHash(c.Str(0)), py.Must(openRegular(c.SelfText()))
@@ -72,8 +72,8 @@ func readHead(path string, size int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, int64(size)))
 }
 
-// looksBinary is Salt's guess: a NUL, or over 30% of bytes that text does not have.
-func looksBinary(head []byte) bool {
+// LooksBinary is Salt's guess: a NUL, or over 30% of bytes that text does not have.
+func LooksBinary(head []byte) bool {
 	isUTF8 := false
 	for cut := range min(utf8.UTFMax, len(head)) {
 		isUTF8 = isUTF8 || utf8.Valid(head[:len(head)-cut]) && !utf8.FullRune(head[len(head)-cut:])
