@@ -61,7 +61,9 @@ func (c *Client) list(ctx context.Context, cmd, saltenv string) ([]string, error
 func own(names []string, err error) ([]string, error) { return slices.Clone(names), err }
 
 // Envs lists the environments.
-func (c *Client) Envs(ctx context.Context) ([]string, error) { return own(c.list(ctx, "_file_envs", "")) }
+func (c *Client) Envs(ctx context.Context) ([]string, error) {
+	return own(c.list(ctx, "_file_envs", ""))
+}
 
 // ListFiles returns the paths of an environment's files, sorted.
 func (c *Client) ListFiles(ctx context.Context, saltenv string) ([]string, error) {

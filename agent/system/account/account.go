@@ -134,7 +134,9 @@ func (db DB) AddGroup(ctx context.Context, name string, gid int, system, shared 
 }
 
 // DeleteGroup removes a group.
-func (db DB) DeleteGroup(ctx context.Context, name string) error { return db.run(ctx, "groupdel", name) }
+func (db DB) DeleteGroup(ctx context.Context, name string) error {
+	return db.run(ctx, "groupdel", name)
+}
 
 // SetGroupID renumbers a group. With shared, another may have the number too.
 func (db DB) SetGroupID(ctx context.Context, name string, gid int, shared bool) error {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -179,4 +180,24 @@ func (p Place) Symlink(target string, perms Perms) error {
 		return err
 	}
 	return p.named(p.Dir.Rename(draft.Name, p.Name))
+}
+
+// Link makes path another name of the file at target, in one step even if a file is there.
+func Link(target, path string) error {
+	from, err := Locate(target, true)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := Locate(path, false)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	draft := temporaryName()
+	if err := os.Link(from.Path, filepath.Join(filepath.Dir(to.Path), draft)); err != nil {
+		return to.named(err)
+	}
+	defer to.Dir.Remove(draft) //nolint:errcheck // it is gone once it has been renamed
+	return to.named(to.Dir.Rename(draft, to.Name))
 }

@@ -134,7 +134,7 @@ func (c Commenting) Apply(text string) (changed string, before, after []string, 
 		pattern += "$"
 	}
 	if c.Uncomment {
-		pattern = c.Char + `\s*` + pattern
+		pattern = pyre.Escape(c.Char) + `\s*` + pattern
 	}
 	compiled, err := pyre.Compile(pattern, 0)
 	if err != nil {

@@ -1,0 +1,98 @@
+package file
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"brine/agent/state/step"
+	"brine/agent/system/safefile"
+	"brine/agent/system/textedit"
+	"brine/internal/function/common"
+	"brine/internal/value"
+)
+
+// keepList maps a path that clean must leave to whether all below it stays too.
+type keepList map[string]bool
+
+// requiredPaths gathers what the file states that this one requires have put below top.
+func requiredPaths(ctx context.Context, s *step.Step, top string) keepList {
+	keep, wanted := keepList{}, fileRequisites(s.Low, "require")
+	for _, low := range s.Lowstate {
+		isRequired := slices.ContainsFunc(wanted, func(name string) bool { return isCalled(low, name) }) ||
+			slices.ContainsFunc(fileRequisites(low, "require_in"), func(name string) bool { return isCalled(s.Low, name) })
+		path := filepath.Clean(common.ExpandUser(low.Str("name")))
+		switch {
+		case !isRequired || !contains(top, path):
+		case low.Str("state") == "file" && low.Str("fun") == "recurse":
+			keep.addTree(ctx, s, low, path)
+		default:
+			keep[path] = true
+		}
+	}
+	return keep
+}
+
+func isCalled(low *value.Dict, name string) bool {
+	return value.Text(low.Get("name")) == name || value.Text(low.Get("__id__")) == name
+}
+
+// fileRequisites returns what one kind of requisite names among file states.
+func fileRequisites(low *value.Dict, kind string) (names []string) {
+	for _, item := range low.Items(kind) {
+		if requisite, ok := item.(*value.Dict); ok && requisite.Has("file") {
+			names = append(names, value.Text(requisite.Get("file")))
+		}
+	}
+	return names
+}
+
+// litter is what clean removes. topmost leaves out what goes with a folder.
+type litter struct{ all, topmost []string }
+
+func findLitter(ctx context.Context, top string, keep keepList, exclude value.Value) (found litter, err error) {
+	filter, err := textedit.NewFilter(nil, exclude)
+	if err != nil {
+		return found, err
+	}
+	top = filepath.Clean(top)
+	needed := map[string]bool{top: true}
+	need := func(path string) {
+		for ; !needed[path] && contains(top, path); path = filepath.Dir(path) {
+			needed[path] = true
+		}
+	}
+	for path := range keep {
+		need(path)
+	}
+	if keep[top] {
+		return found, nil
+	}
+	err = safefile.Walk(ctx, top, func(entry safefile.Entry) error {
+		if keep[entry.Path] {
+			return fs.SkipDir
+		}
+		relative, _ := filepath.Rel(top, entry.Path)
+		passes, err := filter.Passes(filepath.ToSlash(relative))
+		if found.all = append(found.all, entry.Path); !passes {
+			need(entry.Path)
+		}
+		return err
+	})
+	if err != nil {
+		return litter{}, err
+	}
+	found.all = slices.DeleteFunc(found.all, func(path string) bool { return needed[path] })
+	found.topmost = slices.DeleteFunc(slices.Clone(found.all), func(path string) bool { return !needed[filepath.Dir(path)] })
+	return found, nil
+}
+
+func (l litter) remove() error {
+	for _, path := range l.topmost {
+		if err := safefile.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package file
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"brine/agent/state/step"
+	"brine/agent/system/safefile"
+	"brine/internal/function"
+	"brine/internal/function/common"
+)
+
+func presenceStates() []step.Function {
+	expect := func(name, doc string, present bool, holds, fails string) step.Function {
+		return step.Function{
+			Name: name, Doc: doc, Params: function.Params(required("name"), others()),
+			Apply: func(_ context.Context, s *step.Step) (step.Result, error) {
+				path := common.ExpandUser(s.Name())
+				if exists(path) != present {
+					return failed("Specified path %s %s", path, fails)
+				}
+				return unchanged("Path %s %s", path, holds)
+			},
+		}
+	}
+	return []step.Function{
+		expect("file.exists", "Fails unless a path exists.", true, "exists", "does not exist"),
+		expect("file.missing", "Fails if a path exists.", false, "is missing", "exists"),
+		onPath("absent", "Ensures that a file, link or folder does not exist.", absent, others()),
+		onPath("touch", "Creates an empty file, or sets the times of one that exists.", touch,
+			function.Optional("atime", function.Number, nil), function.Optional("mtime", function.Number, nil), flag("makedirs", false)),
+	}
+}
+
+func absent(_ context.Context, s *step.Step, path string) (step.Result, error) {
+	clean := filepath.Clean(path)
+	if clean == filepath.Dir(clean) {
+		return failed(`Refusing to make "%s" absent`, path)
+	}
+	info, kind, lower := look(clean, false), "File", "file"
+	if info == nil {
+		return unchanged("File %s is not present", path)
+	}
+	if info.IsDir() {
+		kind, lower = "Directory", "directory"
+	}
+	if s.Test {
+		return planned(one("removed", path), "%s %s is set for removal", kind, path)
+	}
+	if err := safefile.Remove(path); err != nil {
+		return failed("Could not remove '%s': %w", path, err)
+	}
+	return changed(one("removed", path), "Removed %s %s", lower, path)
+}
+
+func touch(_ context.Context, s *step.Step, path string) (step.Result, error) {
+	moment := func(name string) time.Time {
+		if s.Value(name) == nil {
+			return time.Now()
+		}
+		return time.Unix(0, 0).Add(s.Seconds(name))
+	}
+	info, accessed, modified := look(path, true), moment("atime"), moment("mtime")
+	if info != nil && (s.Value("atime") != nil || s.Value("mtime") != nil) {
+		read, _, _ := safefile.Times(path)
+		if (s.Value("atime") == nil || read.Equal(accessed)) && (s.Value("mtime") == nil || info.ModTime().Equal(modified)) {
+			return unchanged("File %s exists and has the correct times", path)
+		}
+	}
+	switch {
+	case s.Test && info == nil:
+		return planned(one("new", path), "File %s is set to be created", path)
+	case s.Test:
+		return planned(one("touched", path), "Times set to be updated on file %s", path)
+	case !isDir(filepath.Dir(path)) && !s.Bool("makedirs"):
+		return failed("Directory not present to touch file %s", path)
+	}
+	if err := safefile.MakeDirs(filepath.Dir(path), safefile.Perms{}); err != nil {
+		return step.Result{}, err
+	}
+	switch err := safefile.Touch(path, accessed, modified); {
+	case err != nil:
+		return step.Result{}, err
+	case info == nil:
+		return changed(one("new", path), "Created empty file %s", path)
+	case info.IsDir():
+		return changed(one("touched", path), "Updated times on directory %s", path)
+	}
+	return changed(one("touched", path), "Updated times on file %s", path)
+}
