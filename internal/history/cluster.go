@@ -58,6 +58,12 @@ func (r *Reader) PackedEvents(ctx context.Context, after, until int64) iter.Seq2
 	}, "SELECT id, time, tag, iif(member IS NULL, data, NULL) FROM events WHERE id > ? AND id <= ? ORDER BY id", after, until)
 }
 
+// LastEvent returns the id of the newest event, or 0.
+func (r *Reader) LastEvent(ctx context.Context) (id int64, _ error) {
+	err := r.row(ctx, []any{&id}, "SELECT id FROM events ORDER BY id DESC LIMIT 1")
+	return id, err
+}
+
 // PackedJob returns a job's load, or nil.
 func (r *Reader) PackedJob(ctx context.Context, jid string) (load []byte, _ error) {
 	err := r.row(ctx, []any{&load}, "SELECT load FROM jobs WHERE jid = ?", jid)

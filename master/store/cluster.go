@@ -10,11 +10,13 @@ import (
 // Running is the Until of the run that has not ended.
 const Running = math.MaxInt64
 
-// BeginRun ends the last run and begins another. The first also takes in all that was stored before it.
-func (t *Tx) BeginRun(id string) error {
-	_, ended := t.exec("UPDATE cluster_runs SET until = (SELECT ifnull(max(id), 0) FROM events) WHERE until = ?", Running)
-	_, begun := t.exec(`INSERT INTO cluster_runs (id, after, until, shared) SELECT ?, after, ?, after FROM (SELECT
-		iif(EXISTS (SELECT 1 FROM cluster_runs), (SELECT ifnull(max(id), 0) FROM events), (SELECT ifnull(min(id), 1) - 1 FROM events)) AS after)`, id, Running)
+// BeginRun ends the last run, at an event id or at the last event if that comes first, and begins another.
+// The first run also takes in all that was stored before it.
+func (t *Tx) BeginRun(id string, until int64) error {
+	const end = "min(?3, ifnull((SELECT max(id) FROM events), 0))"
+	_, ended := t.exec("UPDATE cluster_runs SET until = "+end+" WHERE until = ?2", id, Running, until)
+	_, begun := t.exec(`INSERT INTO cluster_runs (id, after, until, shared) SELECT ?1, after, ?2, after FROM (SELECT
+		iif(EXISTS (SELECT 1 FROM cluster_runs), `+end+`, (SELECT ifnull(min(id), 1) - 1 FROM events)) AS after)`, id, Running, until)
 	_, pruned := t.exec("DELETE FROM cluster_runs WHERE shared >= until AND until < (SELECT min(id) FROM events)")
 	return cmp.Or(ended, begun, pruned)
 }

@@ -20,7 +20,7 @@ func TestEventsThatTheClusterLacksOutliveRetentionUpToABound(t *testing.T) {
 	marks, err := s.Marks(t.Context())
 	testfleet.Expect(t, "marks", fmt.Sprint(marks, err), "map[stream/other:7] <nil>")
 	testfleet.Must(t, s.Write(func(tx *Tx) error {
-		return errors.Join(tx.BeginRun("second"), tx.AddMemberEvent(hour(4), "b", "tag4", numbered(4)), tx.AddEvent(hour(5), "tag5", numbered(5)))
+		return errors.Join(tx.BeginRun("second", Running), tx.AddMemberEvent(hour(4), "b", "tag4", numbered(4)), tx.AddEvent(hour(5), "tag5", numbered(5)))
 	}))
 	left := func(maxUnshared int64) (text string) {
 		testfleet.Must(t, s.Prune(t.Context(), hour(9), Retention{MaxAge: time.Hour, MaxEvents: 1, MaxUnshared: maxUnshared}))
