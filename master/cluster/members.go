@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"brine/internal/event"
@@ -24,7 +26,7 @@ type memberRow struct {
 type member struct {
 	event.Member
 	presence int64
-	present  []string
+	present  []string // each is a minion's id, a slash and its address
 }
 
 // beat shows that this master lives, and who is connected to it.
@@ -33,7 +35,11 @@ func (s *session) beat(ctx context.Context) error {
 		return nil
 	}
 	statement, args := "UPDATE brine_members SET seen = brine_now() WHERE id = $1", []any{s.Config.ID}
-	if present := s.Present(); s.heartbeat.IsZero() || !slices.Equal(present, s.present) {
+	var present []string
+	for minion, address := range s.Present() {
+		present = append(present, minion+"/"+address)
+	}
+	if slices.Sort(present); s.heartbeat.IsZero() || !slices.Equal(present, s.present) {
 		statement = "UPDATE brine_members SET seen = brine_now(), presence = brine_now(), present = coalesce($2::text[], '{}') WHERE id = $1"
 		s.present, args = present, append(args, present)
 	}
@@ -81,9 +87,12 @@ func (s *session) stateOf(row memberRow) event.MemberState {
 	return event.MemberUp
 }
 
-// Elsewhere returns the minions that are connected to other members, sorted. The error
-// says why there may be more: then a minion that is silent here may well be healthy.
-func (c *Cluster) Elsewhere() (present []string, doubt error) {
+// Connection is where a minion is connected, and from which address.
+type Connection struct{ Member, Address string }
+
+// Elsewhere returns the minions that are connected to other members. The error says
+// why there may be more: then a minion that is silent here may well be healthy.
+func (c *Cluster) Elsewhere() (present map[string]Connection, doubt error) {
 	if c == nil {
 		return nil, nil
 	}
@@ -92,14 +101,17 @@ func (c *Cluster) Elsewhere() (present []string, doubt error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, m := range c.others {
-		switch m.State {
+	present = map[string]Connection{}
+	for _, id := range slices.Sorted(maps.Keys(c.others)) {
+		switch m := c.others[id]; m.State {
 		case event.MemberUp:
-			present = append(present, m.present...)
+			for _, entry := range m.present {
+				minion, address, _ := strings.Cut(entry, "/")
+				present[minion] = Connection{id, address}
+			}
 		case event.MemberSilent:
-			doubt = errors.Join(doubt, fmt.Errorf("the cluster's member %s is silent", m.ID))
+			doubt = fmt.Errorf("the cluster's member %s is silent", id)
 		}
 	}
-	slices.Sort(present)
-	return slices.Compact(present), doubt
+	return present, doubt
 }
