@@ -17,7 +17,7 @@ const scheduleClaimLimit = 30 * time.Second
 func (m *Master) openCluster(ctx context.Context) (err error) {
 	m.cluster, err = cluster.Open(ctx, cluster.Env{
 		Config: m.config, Store: m.store, Log: m.log, Metrics: m.metrics, Timing: cluster.DefaultTiming(), Now: time.Now,
-		Fire: m.fire, Announce: m.bus.Publish, Present: m.presence.addresses,
+		Fire: m.fire, Announce: m.bus.Publish, Present: m.presence.connected,
 		Publish: func(job *value.Dict, listed []string) error {
 			m.guardKeys(time.Now())
 			return m.publisher.publish(job, listed)
@@ -52,4 +52,14 @@ func (m *Master) claimScheduled(run schedule.Run) bool {
 		m.fire(event.ClusterPrefix+"skipped", value.NewDict().SetStr("job", run.Name).SetStr("fun", run.Function).SetStr("error", err.Error()))
 	}
 	return won
+}
+
+func (p *presence) connected() map[string]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ids := make(map[string]string, len(p.connections))
+	for id := range p.connections {
+		ids[id] = ""
+	}
+	return ids
 }

@@ -14,9 +14,11 @@ const trimmedValue = value.Str("VALUE_TRIMMED")
 type outgoing struct {
 	event.Event
 	packed []byte
+	own    bool // no minion sent it
 }
 
 func (m *Master) prepare(e event.Event) (outgoing, error) {
+	e.Data.Delete(event.ClusterKey)
 	packed, err := value.Pack(e.Data)
 	// As in Salt, ever smaller values give way until the event fits.
 	for limit := m.config.MaxEventSize / 2; err == nil && len(packed) > m.config.MaxEventSize && limit > len(trimmedValue)*16; limit /= 2 {
@@ -28,7 +30,7 @@ func (m *Master) prepare(e event.Event) (outgoing, error) {
 		e.Data = trimFields(e.Data, m.config.MaxEventSize/2)
 		packed, err = value.Pack(e.Data)
 	}
-	return outgoing{e, packed}, err
+	return outgoing{Event: e, packed: packed}, err
 }
 
 // trim replaces the values over limit, at any depth of maps.
@@ -72,6 +74,7 @@ func (m *Master) relay(e event.Event) {
 		m.noise.Warn("dropped an event", "tag", clip(e.Tag), "error", err)
 		return
 	}
+	out.own = true
 	m.store.Queue(func(tx *store.Tx) error { return tx.AddEvent(time.Now(), out.Tag, out.packed) }, func(err error) {
 		if err != nil {
 			m.noise.Warn("an event is not in the history", "tag", clip(e.Tag), "error", err)
@@ -83,5 +86,6 @@ func (m *Master) relay(e event.Event) {
 func (m *Master) announce(out outgoing) {
 	m.bus.Publish(out.Tag, out.packed)
 	m.tally.Observe(out.Event)
-	m.reactor.Offer(out.Event)
+	m.reactor.Offer(out.Event, !out.own)
+	m.cluster.Wake()
 }

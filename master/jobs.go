@@ -67,6 +67,7 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 	if err := m.publisher.publish(job, listed); err != nil {
 		return nil, err
 	}
+	m.cluster.Relay(job, listed)
 	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid"))), nil
 }
 

@@ -104,6 +104,7 @@ func (m *Master) revokeKey(id string) (value.Value, error) {
 
 func (m *Master) prune() {
 	keep := store.Retention{MaxAge: m.config.Brine.HistoryMaxAge, MaxEvents: int64(m.config.Brine.HistoryMaxEvents), JobAge: m.config.KeepJobs}
+	keep.MaxUnshared = m.cluster.MaxUnshared()
 	m.every(pruneEvery, func(now time.Time) {
 		m.forgetRemovedMinions()
 		err := m.store.Prune(m.ctx, now, keep)

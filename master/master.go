@@ -28,6 +28,7 @@ import (
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
 	"brine/master/bus"
+	"brine/master/cluster"
 	"brine/master/reactor"
 	"brine/master/runners"
 	"brine/master/store"
@@ -69,6 +70,7 @@ type Master struct {
 	runners   *runners.Runners
 	reactor   *reactor.Reactor
 	scheduler *schedule.Scheduler
+	cluster   *cluster.Cluster // nil for a master on its own
 	jobIDs    jobIDs
 
 	requests, publications net.Listener
@@ -96,13 +98,12 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, ClearMine: m.clearMine})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
-		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller,
+		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),
 	})
 	m.scheduler = m.newScheduler()
 	m.SetSchedule(m.config.Schedule)
 	m.describe()
 	m.serve(context.WithoutCancel(ctx))
-	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
 	m.log.Info("master started", "requests", m.RequestAddress(), "publications", m.PublishAddress())
 	return m, nil
 }
@@ -125,7 +126,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
 		return err
 	}
-	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx)); err != nil {
+	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx), m.openCluster(ctx)); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
@@ -164,6 +165,8 @@ func (m *Master) serve(parent context.Context) {
 	var stopServing context.CancelFunc
 	m.ctx, stopServing = context.WithCancel(parent)
 	m.tasks.Go(func() { m.bus.Serve(m.ctx, m.relay) })
+	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
+	m.joinCluster()
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.publications, m.log, m.publisher.serve) })
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.requests, m.log, m.serveRequests) })
 	m.tasks.Go(func() { m.sources.Run(m.ctx, m.freshness.sourcesChanged) })

@@ -24,7 +24,7 @@ func (m *Master) newScheduler() *schedule.Scheduler {
 
 // runScheduled is where every due job starts. Masters with the same job give it the same Name and Planned.
 func (m *Master) runScheduled(run schedule.Run) {
-	if m.stopping.Load() {
+	if m.stopping.Load() || !m.claimScheduled(run) {
 		return
 	}
 	started := time.Now()

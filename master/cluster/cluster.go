@@ -55,7 +55,7 @@ type Env struct {
 	Fire     func(tag string, data *value.Dict)
 	Announce func(tag string, packed []byte)              // puts a stored event on the bus, and must not block
 	Publish  func(job *value.Dict, listed []string) error // to this master's own minions
-	Present  func() map[string]string // the addresses of the minions that are connected here
+	Present  func() map[string]string                     // the addresses of the minions that are connected here
 }
 
 // Cluster is this master's membership. A nil *Cluster is a master on its own, on which only Run may not be called.

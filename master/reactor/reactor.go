@@ -48,6 +48,7 @@ type Env struct {
 	// Call runs a runner or wheel function and returns the data of its ret event.
 	Call   func(ctx context.Context, kind runners.Kind, fun string, arg []value.Value, user string) *value.Dict
 	Caller Caller
+	Claim  Claim // nil outside a cluster
 }
 
 // Reactor reacts to the events that it is offered.
@@ -55,25 +56,30 @@ type Reactor struct {
 	env        Env
 	templates  *jinja.Cache
 	waiting    chan offered
+	shared     chan offered // in a cluster, minions' events: they may wait for its database, and hold up no other
 	side       chan func(context.Context)
 	unfinished atomic.Int64
 	dropped    atomic.Int64
-	probable   duplicate.Probable
 }
 
 type offered struct {
 	event.Event
-	files []string
-	at    time.Time
+	files  []string
+	at     time.Time
+	shared bool
 }
 
 // New returns a reactor for the rules in env.Config.
 func New(env Env) *Reactor {
-	return &Reactor{env: env, templates: new(jinja.Cache), waiting: make(chan offered, maxWaiting), side: make(chan func(context.Context), maxWaiting)}
+	r := &Reactor{env: env, templates: new(jinja.Cache), waiting: make(chan offered, maxWaiting), side: make(chan func(context.Context), maxWaiting)}
+	if env.Claim != nil {
+		r.shared = make(chan offered, maxWaiting)
+	}
+	return r
 }
 
 // Offer gives the reactor an event. It never blocks.
-func (r *Reactor) Offer(e event.Event) {
+func (r *Reactor) Offer(e event.Event, byMinion bool) {
 	var matched []string
 	for _, rule := range r.env.Config.Current().Reactor {
 		if target.Glob(rule.Tag, e.Tag) {
@@ -84,9 +90,13 @@ func (r *Reactor) Offer(e event.Event) {
 	if len(matched) == 0 || e.Tag == event.DuplicateTag || e.Data.Str("user") == user && !e.Data.Has("id") {
 		return
 	}
+	queue := r.waiting
+	if byMinion && r.shared != nil {
+		queue = r.shared
+	}
 	r.unfinished.Add(1)
 	select {
-	case r.waiting <- offered{e, matched, time.Now()}:
+	case queue <- offered{e, matched, time.Now(), queue == r.shared}:
 	default:
 		r.unfinished.Add(-1)
 		r.dropped.Add(1)
@@ -110,10 +120,16 @@ func (r *Reactor) Run(ctx context.Context) {
 			}
 		})
 	}
+	workers.Go(func() { r.serve(ctx, r.shared) })
+	r.serve(ctx, r.waiting)
+}
+
+func (r *Reactor) serve(ctx context.Context, queue <-chan offered) {
+	var probable duplicate.Probable
 	for {
 		select {
-		case e := <-r.waiting:
-			r.react(ctx, e)
+		case e := <-queue:
+			r.react(ctx, e, &probable)
 			r.unfinished.Add(-1)
 			if dropped := r.dropped.Swap(0); dropped > 0 {
 				r.fail(value.NewDict(), fmt.Errorf("%d events got no reaction, because %d were waiting", dropped, maxWaiting))
@@ -137,19 +153,22 @@ func (r *Reactor) Drain() {
 	}
 }
 
-func (r *Reactor) react(ctx context.Context, e offered) {
+func (r *Reactor) react(ctx context.Context, e offered, probable *duplicate.Probable) {
 	about := value.NewDict().SetStr("tag", e.Tag)
 	for _, source := range [][2]string{{"minion", "id"}, {"origin", event.OriginKey}} {
 		if text := e.Data.Str(source[1]); text != "" {
 			about.SetStr(source[0], text)
 		}
 	}
-	if r.probable.Seen(e.Event, e.at) {
+	if probable.Seen(e.Event, e.at) {
 		r.tell("held", about)
 		return
 	}
 	for _, action := range r.render(ctx, e, about) {
 		report := about.Copy().SetStr("file", action.file).SetStr("action", action.kind+"."+action.fun)
+		if e.shared && !r.wins(ctx, action, e, report) {
+			continue
+		}
 		if action.kind == kindLocal {
 			r.perform(ctx, action, e.Event, report)
 			continue
