@@ -23,10 +23,11 @@ import (
 
 // CallRequest is one function to run in this process, as salt-call does.
 type CallRequest struct {
-	Fun      string
-	Arg      []value.Value // a job's argument list
-	Local    bool          // use no master, as with file_client: local
-	Metadata *value.Dict
+	Fun        string
+	Arg        []value.Value // a job's argument list
+	Local      bool          // use no master, as with file_client: local
+	Metadata   *value.Dict
+	Unreported bool // send the master no return
 }
 
 // Call runs a function and, unless it is local, reports its return to a master.
@@ -62,7 +63,7 @@ func Call(ctx context.Context, configured *config.Minion, options Options, reque
 		job.Set("metadata", request.Metadata)
 	}
 	result := modules.New(c).Run(ctx, job, request.Fun, request.Arg)
-	if c.local == nil && function.KindOf(result.Err) != function.Missing {
+	if c.local == nil && !request.Unreported && function.KindOf(result.Err) != function.Missing {
 		c.report(ctx, outbox.Echo(job).Set("fun_args", value.NewList(request.Arg...)).Update(fieldsOf(ctx, result)))
 	}
 	return result, nil

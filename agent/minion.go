@@ -77,6 +77,7 @@ func (m *minion) prepareLinks() error {
 		return err
 	}
 	m.identity = wire.NewIdentity(c.ID, keys, wire.Algorithms{Encryption: wire.Encryption(c.EncryptionAlgorithm), Signing: wire.Signing(c.SigningAlgorithm)})
+	m.identity.AutosignGrains = m.autosignGrains()
 	m.trust.Dir, m.trust.Fingerprint = c.PKIDir, c.MasterFinger
 	if c.VerifyMasterPubkeySign {
 		m.trust.SignerName = c.MasterSignKeyName
@@ -146,4 +147,16 @@ func eventRequest(tag string, data value.Value) *value.Dict {
 // isNamed reports whether a user could mean master by name.
 func isNamed(master config.MasterAddress, name string) bool {
 	return name == master.Name || name == master.Host
+}
+
+// autosignGrains are those that a sign-in offers, or nil.
+func (m *minion) autosignGrains() *value.Dict {
+	if len(m.config.AutosignGrains) == 0 {
+		return nil
+	}
+	offered := value.NewDict()
+	for _, name := range m.config.AutosignGrains {
+		offered.Set(name, m.Grains().Get(name))
+	}
+	return offered
 }

@@ -85,6 +85,7 @@ func (m *Master) relay(e event.Event) {
 
 func (m *Master) announce(out outgoing) {
 	m.bus.Publish(out.Tag, out.packed)
+	m.guests.offer(out)
 	m.tally.Observe(out.Event)
 	m.reactor.Offer(out.Event, !out.own)
 	m.cluster.Wake()

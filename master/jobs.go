@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/client"
 	"brine/internal/pki"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -51,6 +52,7 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.guests.own(job.Str("user"), job.Str("jid"))
 	if !load.Has(wire.RequestField) {
 		if err := writeJobCache(m.config, job, minions); err != nil {
 			return nil, err
@@ -68,7 +70,7 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 		return nil, err
 	}
 	m.cluster.Relay(job, listed)
-	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid"))), nil
+	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid")).Set(client.AbsentField, value.FromStrings(m.presence.absent(minions)))), nil
 }
 
 // jobOf returns the fields that minions are sent.

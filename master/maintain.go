@@ -54,7 +54,7 @@ func (m *Master) guardKeys(now time.Time) {
 	var removed []string
 	rotated := m.publisher.rotate(func() bool {
 		removed = m.keyring.audit(now)
-		return m.keyring.rotateIfDue(len(removed) > 0, now)
+		return m.keyring.rotateIfDue(keys.NeedRotation(m.config.CacheDir, removed, now), now)
 	})
 	if rotated {
 		m.log.Info("rotated the shared key")
@@ -107,7 +107,7 @@ func (m *Master) prune() {
 	keep.MaxUnshared = m.cluster.MaxUnshared()
 	m.every(pruneEvery, func(now time.Time) {
 		m.forgetRemovedMinions()
-		err := m.store.Prune(m.ctx, now, keep)
+		err := errors.Join(m.store.Prune(m.ctx, now, keep), keys.PruneWaivers(m.config.CacheDir, now))
 		if keep.JobAge > 0 {
 			err = errors.Join(err, pruneJobCache(m.config.CacheDir, now.Add(-keep.JobAge)))
 		}

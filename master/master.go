@@ -72,6 +72,7 @@ type Master struct {
 	scheduler *schedule.Scheduler
 	cluster   *cluster.Cluster // nil for a master on its own
 	jobIDs    jobIDs
+	guests    guests
 
 	requests, publications net.Listener
 	ctx                    context.Context
@@ -95,7 +96,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		m.close()
 		return nil, err
 	}
-	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, ClearMine: m.clearMine})
+	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, Store: m.store, Present: m.presence.addresses, ClearMine: m.clearMine})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
 		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),
@@ -120,7 +121,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if m.keyring, err = newKeyring(m.config, time.Now()); err != nil {
 		return err
 	}
-	if m.doorway, err = newDoorway(m.config, m.keyring.pair); err != nil {
+	if m.doorway, err = newDoorway(m.config, m.keyring.pair, m.noise); err != nil {
 		return err
 	}
 	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
@@ -132,7 +133,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
 		return err
 	}
-	if err := prepareJobCache(m.config.CacheDir); err != nil {
+	if err := errors.Join(prepareJobCache(m.config.CacheDir), m.admitGuests(ctx)); err != nil {
 		return err
 	}
 	m.publisher = newPublisher(m.config, m.keyring, m.noise, m.overloads)
@@ -170,6 +171,9 @@ func (m *Master) serve(parent context.Context) {
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.publications, m.log, m.publisher.serve) })
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.requests, m.log, m.serveRequests) })
 	m.tasks.Go(func() { m.sources.Run(m.ctx, m.freshness.sourcesChanged) })
+	for _, each := range m.guests.byName {
+		m.tasks.Go(func() { each.bus.ServeListeners(m.ctx) })
+	}
 	m.tasks.Go(m.keepPillarFresh)
 	m.tasks.Go(m.maintain)
 	m.tasks.Go(m.prune)
@@ -199,6 +203,7 @@ func (m *Master) close() {
 			m.log.Error("cannot close the history", "error", err)
 		}
 	}
+	m.guests.close()
 	if m.bus != nil {
 		m.bus.Close()
 	}

@@ -2,6 +2,7 @@ package master
 
 import (
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -22,21 +23,22 @@ const (
 type presence struct {
 	mu          sync.Mutex
 	connections map[string]int
+	peers       map[string]string    // the ip:port of the latest connection
 	left        map[string]time.Time // at 0 connections, but within the grace
 	expected    map[string]time.Time // signed in, but not yet present
 	reported    []string             // in the last salt/presence/present
 }
 
 func newPresence() *presence {
-	return &presence{connections: map[string]int{}, left: map[string]time.Time{}, expected: map[string]time.Time{}}
+	return &presence{connections: map[string]int{}, peers: map[string]string{}, left: map[string]time.Time{}, expected: map[string]time.Time{}}
 }
 
 // enter counts a connection and reports whether the minion was absent.
-func (p *presence) enter(id string) bool {
+func (p *presence) enter(id, peer string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	count, present := p.connections[id]
-	p.connections[id] = count + 1
+	p.connections[id], p.peers[id] = count+1, peer
 	delete(p.left, id)
 	return !present
 }
@@ -60,6 +62,7 @@ func (p *presence) expire(now time.Time) (lost []string) {
 		if now.Sub(since) >= presenceGrace {
 			delete(p.left, id)
 			delete(p.connections, id)
+			delete(p.peers, id)
 			lost = append(lost, id)
 		}
 	}
@@ -95,6 +98,31 @@ func (p *presence) countBesides(id string) int {
 	return len(p.connections)
 }
 
+// addresses returns the ip of each minion that has a connection at this moment.
+func (p *presence) addresses() map[string]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ips := map[string]string{}
+	for id, peer := range p.peers {
+		if p.connections[id] > 0 {
+			ips[id], _, _ = net.SplitHostPort(peer)
+		}
+	}
+	return ips
+}
+
+// absent returns those of ids that are neither present nor just signing in.
+func (p *presence) absent(ids []string) (absent []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, id := range ids {
+		if _, expected := p.expected[id]; !expected && p.connections[id] == 0 {
+			absent = append(absent, id)
+		}
+	}
+	return absent
+}
+
 // roll returns who is present, and who came and went since the last roll.
 func (p *presence) roll() (present, came, went []string) {
 	p.mu.Lock()
@@ -111,8 +139,8 @@ func without(all, sorted []string) []string {
 	})
 }
 
-func (m *Master) arrive(id string) {
-	if m.presence.enter(id) {
+func (m *Master) arrive(id, peer string) {
+	if m.presence.enter(id, peer) {
 		m.firePresence(id, true)
 	}
 }

@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -131,13 +130,25 @@ func (m *Master) dispatchClear(ctx context.Context, from *peer, load *value.Dict
 		m.noise.Warn("a peer asked for a clear command that brine lacks", "peer", from.address, "cmd", clip(command))
 		return value.NewDict(), nil
 	}
-	if !from.local || subtle.ConstantTimeCompare([]byte(load.Str("key")), []byte(m.secret)) != 1 {
+	caller, known := m.identify(load.Str("key"))
+	if !from.local || !known {
 		m.noise.Warn("refused a command: it needs the master's key, from this machine", "peer", from.address)
 		return clientError("AuthenticationError", "Authentication error occurred."), nil
 	}
 	load.Delete("key")
 	m.bus.AwaitListeners()
-	reply, err := handle(load)
+	if caller != nil {
+		caller.bus.AwaitListeners()
+	}
+	var reply value.Value
+	err := m.permit(caller, load)
+	if errors.Is(err, errNotAllowed) {
+		m.noise.Warn("refused a command", "user", clip(load.Str("user")), "fun", clip(value.Text(load.Get("fun"))), "error", err)
+		return clientError("AuthorizationError", "Authorization error occurred."), nil
+	}
+	if err == nil {
+		reply, err = handle(load)
+	}
 	if err != nil {
 		return clientError("SaltInvocationError", err.Error()), nil
 	}
@@ -169,7 +180,7 @@ func (m *Master) dispatchSealed(ctx context.Context, from *peer, envelope *value
 	}
 	if from.minion == "" {
 		from.minion = id
-		m.arrive(id)
+		m.arrive(id, from.address)
 	}
 	result, err := m.servePaced(ctx, request, &session.allowance, len(envelope.Str("load")))
 	if err != nil {

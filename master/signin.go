@@ -34,10 +34,13 @@ type doorway struct {
 	keySignatures map[wire.Signing]string // pub_sig, for master_sign_pubkey
 }
 
-func newDoorway(master *config.Master, pair pki.KeyPair) (*doorway, error) {
+func newDoorway(master *config.Master, pair pki.KeyPair, log *quietLog) (*doorway, error) {
 	perSecond := float64(master.Brine.MaxSignInRate)
 	d := &doorway{
-		gate:     keys.Gate{Dir: keys.Dir(master.PKIDir), AutoAccept: master.AutoAccept, MaxPending: master.Brine.MaxPendingKeys},
+		gate: keys.Gate{
+			Dir: keys.Dir(master.PKIDir), AutoAccept: master.AutoAccept, MaxPending: master.Brine.MaxPendingKeys,
+			Autosigner: keys.Autosigner{Autosign: master.Autosign, Warn: log.Warn},
+		},
 		accepted: newTurnstile(perSecond), strangers: newLimiter(perSecond / 2),
 		keySignatures: map[wire.Signing]string{},
 	}
@@ -87,7 +90,7 @@ func (m *Master) signIn(ctx context.Context, load *value.Dict) (value.Value, err
 		m.noise.Warn("refused a sign-in", "error", err)
 		return request.Refuse(m.keyring.pair, wire.Rejected)
 	}
-	refusal, err := m.decide(request.ID, public)
+	refusal, err := m.decide(request.ID, public, load.Dict("autosign_grains"))
 	if err != nil {
 		return nil, err
 	}
@@ -129,11 +132,11 @@ func (m *Master) awaitTurn(ctx context.Context, id string, public pki.PublicKey)
 
 const admitted wire.Refusal = 0
 
-func (m *Master) decide(id string, public pki.PublicKey) (wire.Refusal, error) {
+func (m *Master) decide(id string, public pki.PublicKey, grains *value.Dict) (wire.Refusal, error) {
 	if m.config.MaxMinions > 0 && m.presence.countBesides(id) >= m.config.MaxMinions {
 		return wire.Full, nil
 	}
-	folder, err := m.doorway.gate.Offer(id, public, time.Now())
+	folder, err := m.doorway.gate.Offer(id, public, grains, time.Now())
 	if errors.Is(err, keys.ErrTooManyPending) {
 		m.noise.Warn("did not store a new key", "minion", id, "error", err)
 		return wire.Full, nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"brine/internal/client"
-	"brine/internal/event"
 	"brine/internal/history"
 	"brine/internal/keys"
 	"brine/internal/pki"
@@ -93,44 +92,21 @@ func (m *master) eachMinion(ctx context.Context, ids []string, withPillar bool, 
 }
 
 func (m *master) ChangeKeys(ctx context.Context, action KeyAction, ids []string) error {
-	var events []event.Event
-	var problems []error
+	wanted := slices.Sorted(slices.Values(ids))
+	entries, err := keys.Dir(m.keys).Find(func(id string) bool {
+		_, found := slices.BinarySearch(wanted, id)
+		return found
+	}, action.takesFrom()...)
+	if err != nil {
+		return err
+	}
+	_, err = keys.NewChange(m.settings, keys.Action(action)).Apply(ctx, entries)
 	for _, id := range ids {
-		done, err := m.changeKey(action, id)
-		events, problems = append(events, done...), append(problems, err)
-	}
-	if action != AcceptKey && m.settings.RotateAESKey && len(events) > 0 {
-		problems = append(problems, keys.RequestRotation(m.cache, m.settings.ID, m.settings.User))
-	}
-	// The folders are the truth, so a master that is down has missed nothing but the news.
-	if err := client.New(m.settings).Fire(ctx, events...); err != nil && !errors.Is(err, client.ErrMasterDown) {
-		problems = append(problems, fmt.Errorf("the keys were changed, but no event says so: %w", err))
-	}
-	return errors.Join(problems...)
-}
-
-func (m *master) changeKey(action KeyAction, id string) (events []event.Event, _ error) {
-	dir := keys.Dir(m.keys)
-	apply := map[KeyAction]func(keys.Entry) (event.Event, error){AcceptKey: dir.Accept, RejectKey: dir.Reject, DeleteKey: dir.Delete}[action]
-	for _, folder := range action.takesFrom() {
-		entry := keys.Entry{Folder: folder, ID: id}
-		if _, err := dir.Read(entry); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		e, err := apply(entry)
-		if err != nil {
-			return events, err
-		}
-		if events = append(events, e); folder == pki.Accepted && !m.settings.Opts.Bool("preserve_minion_cache") {
-			if err := keys.ForgetCached(m.cache, id); err != nil {
-				return events, err
-			}
+		if !slices.ContainsFunc(entries, func(e keys.Entry) bool { return e.ID == id }) {
+			err = errors.Join(err, action.noKey(id))
 		}
 	}
-	if len(events) == 0 {
-		return nil, action.noKey(id)
-	}
-	return events, nil
+	return err
 }
 
 // takesFrom leaves a denied key to be deleted: accepting it would replace the key of the machine that holds the id.

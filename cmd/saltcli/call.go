@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,13 +25,14 @@ const (
 	statusNoFunction = 255
 )
 
-const lackedByCall = "module-dirs/m= states-dir= return= metadata skip-grains refresh-grains-cache no-return-event output-diff priv= proxyid= " +
+const lackedByCall = "module-dirs/m= states-dir= return= skip-grains priv= proxyid= " +
 	"module-executors= executor-opts= resources/r tgt= tgt-type= enable-profiling profiling-path="
 
 type callFlags struct {
 	sharedFlags
 	argumentFlags
 	local, passthrough, grains, doc bool
+	whole, unreported               bool
 	id, master, cacheDir, metadata  string
 	fileRoots, pillarRoots          []string
 	timeout                         int
@@ -55,6 +57,10 @@ func callCommand() *cobra.Command {
 	flags.StringVar(&f.metadata, "set-metadata", "", "a YAML map to send with the return")
 	flags.BoolVarP(&f.grains, "grains", "g", false, "print this minion's grains")
 	flags.BoolVarP(&f.doc, "doc", "d", false, "describe the functions that start with FUNCTION")
+	flags.BoolVar(&f.whole, "metadata", false, "print the whole return, with the job's fields")
+	flags.BoolVar(&f.unreported, "no-return-event", false, "do not send the return to the master")
+	addLacked(flags, "refresh-grains-cache") // grains are always collected afresh
+	command.ValidArgsFunction = completeCall
 	f.argumentFlags.attach(flags)
 	return f.sharedFlags.attach(command, lackedByCall, f.run)
 }
@@ -80,11 +86,15 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(command.Context()))
 	defer cancel(nil)
 	defer context.AfterFunc(command.Context(), func() { cancel(process.ErrShutdown) })()
-	result, err := agent.Call(ctx, minion, agent.Options{Log: f.logger(command)}, request)
+	result, err := agent.Call(ctx, minion, agent.Options{Log: f.log}, request)
 	switch {
 	case errors.Is(err, wire.Pending):
 		err = &cli.ExitError{Status: statusKeyPending, Err: err}
 	case err == nil:
+		if f.whole && result.Err == nil && !f.doc && !f.grains {
+			result.Return, result.Out = wholeReturn(minion.ID, request, words[1:], result), ""
+		}
+		out.filterBy(request.Arg)
 		err = f.report(command, out, request.Fun, result)
 	}
 	return out.close(err)
@@ -103,7 +113,7 @@ func (f *callFlags) request(command *cobra.Command, words []string) (request age
 	case len(words) == 0:
 		return request, usagef("give a function, as in: %s test.ping", command.CommandPath())
 	}
-	request = agent.CallRequest{Fun: words[0], Arg: function.ParseArgs(words[1:], f.noParse...), Local: f.local}
+	request = agent.CallRequest{Fun: words[0], Arg: function.ParseArgs(words[1:], f.noParse...), Local: f.local, Unreported: f.unreported}
 	request.Metadata, err = metadataFlag("set-metadata", f.metadata)
 	return request, err
 }
@@ -138,6 +148,17 @@ func (f *callFlags) configure() (*config.Minion, error) {
 		err = usagef("--file-root and --pillar-root need --local; without it, files and pillar come from the master")
 	}
 	return minion, err
+}
+
+func wholeReturn(id string, request agent.CallRequest, words []string, result function.Result) *value.Dict {
+	whole := value.NewDict().SetStr("jid", wire.JobID(time.Now())).Set("return", result.Return).Set("retcode", value.Int(result.Retcode))
+	if result.Out != "" {
+		whole.SetStr("out", result.Out)
+	}
+	if whole.SetStr("id", id).SetStr("fun", request.Fun).Set("fun_args", value.FromStrings(words)); request.Metadata != nil {
+		whole.Set("metadata", request.Metadata)
+	}
+	return whole
 }
 
 func absolute(path string) string {

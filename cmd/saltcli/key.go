@@ -1,26 +1,23 @@
 package saltcli
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"brine/internal/config"
 	"brine/internal/keys"
-	"brine/internal/pki"
-	"brine/internal/target"
 	"brine/internal/value"
 )
 
-const lackedByKey = lackedAuth + "auth= user/u= gen-keys= gen-keys-dir= keysize= gen-signature priv= pub= signature-path= auto-create"
+const lackedByKey = lackedAuth + "auth= user/u="
 
 type keyFlags struct {
 	sharedFlags
+	making                                                      keyMakingFlags
 	yes, quiet                                                  bool
 	includeAll, includeAccepted, includeRejected, includeDenied bool
 	rotate, preserve                                            string
@@ -65,8 +62,10 @@ func keyCommand() *cobra.Command {
 	flags.BoolVar(&f.includeAll, "include-all", false, "--include-accepted and --include-rejected")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "log nothing on stderr")
-	flags.StringVar(&f.rotate, "rotate-aes-key", "", "False keeps a stock master's shared key; a brine master goes by rotate_aes_key")
+	flags.StringVar(&f.rotate, "rotate-aes-key", "", "False keeps the shared key, which a removed minion can then still read jobs with")
 	flags.StringVar(&f.preserve, "preserve-minions", "", "True keeps a stock master's cached data about removed minions")
+	f.making.attach(flags)
+	completeKeys(command, &f.configDir)
 	return f.attach(command, lackedByKey, f.run)
 }
 
@@ -80,6 +79,10 @@ func (f *keyFlags) run(command *cobra.Command, args []string) error {
 	}
 	if f.quiet {
 		f.logLevel = "quiet"
+	}
+	// Anyone may make a pair of keys, also where the master's configuration is closed to them.
+	if _, err := os.ReadDir(f.configDir); errors.Is(err, fs.ErrPermission) && action.name == "gen-keys" {
+		f.configDir = f.making.dir
 	}
 	master, out, err := f.onMaster(command)
 	if err != nil {
@@ -100,6 +103,11 @@ func chosenKeyAction(command *cobra.Command) (chosen keyAction, match string, er
 			chosen, match, given = action, "*", append(given, action.name+"-all")
 		}
 	}
+	for _, action := range []keyAction{{name: "gen-keys", run: (*keyTool).generate}, {name: "gen-signature", run: (*keyTool).sign}} {
+		if flags.Changed(action.name) {
+			chosen, match, given = action, flags.Lookup(action.name).Value.String(), append(given, action.name)
+		}
+	}
 	if len(given) > 1 {
 		err = usagef("--%s cannot be used together", strings.Join(given, " and --"))
 	}
@@ -114,98 +122,32 @@ type keyTool struct {
 	out     *printer
 }
 
-// saltOrder is the order of the folders in Salt's JSON.
-func saltOrder() []pki.Folder {
-	return []pki.Folder{pki.Pending, pki.Rejected, pki.Accepted, pki.Denied}
-}
-
-func matcher(globs string) func(string) bool {
-	return func(id string) bool {
-		return slices.ContainsFunc(strings.Split(globs, ","), func(glob string) bool { return target.Glob(glob, id) })
-	}
-}
-
-func (k *keyTool) find(globs string, folders ...pki.Folder) ([]keys.Entry, error) {
-	entries, err := k.dir.Find(matcher(globs), folders...)
-	slices.SortStableFunc(entries, func(a, b keys.Entry) int {
-		return cmp.Or(slices.Index(folders, a.Folder)-slices.Index(folders, b.Folder), strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID)))
-	})
-	return entries, err
-}
-
-// byFolder lists ids under their folders. The folders in always appear even if they are empty.
-func byFolder(entries []keys.Entry, always ...pki.Folder) *value.Dict {
-	listing := value.NewDict()
-	for _, folder := range always {
-		listing.Set(string(folder), value.NewList())
-	}
-	for _, entry := range entries {
-		folder := string(entry.Folder)
-		listing.Set(folder, value.NewList(append(listing.Items(folder), value.FromRaw(entry.ID))...))
-	}
-	return listing
-}
+func matcher(globs string) func(string) bool { return keys.Globs(strings.Split(globs, ",")...) }
 
 func (k *keyTool) list(state string) error {
-	var folders []pki.Folder
-	for prefix, named := range map[string][]pki.Folder{
-		"acc": {pki.Accepted}, "pre": {pki.Pending}, "un": {pki.Pending}, "rej": {pki.Rejected}, "den": {pki.Denied}, "all": saltOrder(), "*": saltOrder(),
-	} {
-		if strings.HasPrefix(state, prefix) {
-			folders = named
-		}
-	}
+	folders := keys.InState(strings.Replace(state, "*", "all", 1))
 	if folders == nil {
 		return usagef("'%s' is not a valid argument to '--list'; use accepted, unaccepted, rejected, denied or all", state)
 	}
-	entries, err := k.find("*", folders...)
-	if err == nil {
-		k.out.show(byFolder(entries, folders...), "key", false)
-	}
-	return err
+	entries, err := k.dir.Find(matcher("*"), folders...)
+	return k.show(keys.Listing(entries, folders...), err)
 }
 
 func (k *keyTool) print(globs string) error {
-	return k.describe(value.NewDict(), globs, func(text string) string { return text })
-}
-
-func (k *keyTool) finger(globs string) error {
-	fingerprint := func(text string) string { return pki.Fingerprint(text, k.master.HashType) }
-	own := value.NewDict()
-	files, _ := os.ReadDir(k.master.PKIDir) // a folder that cannot be read fails below
-	for _, file := range files {
-		if name := file.Name(); slices.Contains([]string{".pem", ".pub"}, filepath.Ext(name)) && matcher(globs)(name) {
-			text, err := os.ReadFile(filepath.Join(k.master.PKIDir, name))
-			if err != nil {
-				return err
-			}
-			own.SetStr(name, fingerprint(string(text)))
-		}
-	}
-	listing := value.NewDict()
-	if own.Len() > 0 {
-		listing.Set("local", own)
-	}
-	return k.describe(listing, globs, fingerprint)
-}
-
-// describe adds a detail of each matching key to listing, and prints it.
-func (k *keyTool) describe(listing *value.Dict, globs string, detail func(text string) string) error {
-	entries, err := k.find(globs, saltOrder()...)
+	entries, err := k.dir.Find(matcher(globs), keys.SaltOrder()...)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		text, err := k.dir.Read(entry)
-		if err != nil {
-			return fmt.Errorf("the key of %q: %w", entry.ID, err)
-		}
-		folder := string(entry.Folder)
-		if !listing.Has(folder) {
-			listing.Set(folder, value.NewDict())
-		}
-		listing.Dict(folder).SetStr(entry.ID, detail(text))
+	return k.show(k.dir.Describe(entries, func(text string) string { return text }))
+}
+
+func (k *keyTool) finger(globs string) error {
+	return k.show(k.dir.Fingerprints(matcher(globs), k.master.HashType))
+}
+
+func (k *keyTool) show(listing *value.Dict, err error) error {
+	if err == nil {
+		k.out.show(listing, "key", false)
 	}
-	k.out.show(listing, "key", false)
-	return nil
+	return err
 }

@@ -9,33 +9,31 @@ import (
 	"strings"
 
 	"brine/internal/client"
-	"brine/internal/event"
 	"brine/internal/keys"
 	"brine/internal/pki"
 )
 
 // keyChange is accepting, rejecting or deleting.
 type keyChange struct {
-	done    string // as in "accepted"
-	from    []pki.Folder
-	apply   func(keys.Entry) (event.Event, error)
-	revokes bool
+	done   string // as in "accepted"
+	from   []pki.Folder
+	action keys.Action
 	// presumed is the answer that an empty line gives.
 	presumed bool
 }
 
 func (k *keyTool) accept(globs string) error {
 	from := k.sources(pki.Rejected, k.includeRejected)
-	return k.change(globs, keyChange{done: "accepted", from: from, apply: k.dir.Accept, presumed: true})
+	return k.change(globs, keyChange{done: "accepted", from: from, action: keys.Accept, presumed: true})
 }
 
 func (k *keyTool) reject(globs string) error {
 	from := k.sources(pki.Accepted, k.includeAccepted)
-	return k.change(globs, keyChange{done: "rejected", from: from, apply: k.dir.Reject, revokes: true, presumed: true})
+	return k.change(globs, keyChange{done: "rejected", from: from, action: keys.Reject, presumed: true})
 }
 
 func (k *keyTool) delete(globs string) error {
-	return k.change(globs, keyChange{done: "deleted", from: saltOrder(), apply: k.dir.Delete, revokes: true})
+	return k.change(globs, keyChange{done: "deleted", from: keys.SaltOrder(), action: keys.Delete})
 }
 
 func (k *keyTool) sources(other pki.Folder, includeOther bool) []pki.Folder {
@@ -50,9 +48,11 @@ func (k *keyTool) sources(other pki.Folder, includeOther bool) []pki.Folder {
 }
 
 func (k *keyTool) change(globs string, c keyChange) error {
-	rotate, rotateErr := truthFlag("rotate-aes-key", k.rotate, k.master.RotateAESKey)
-	preserve, preserveErr := truthFlag("preserve-minions", k.preserve, k.master.Opts.Bool("preserve_minion_cache"))
-	entries, err := k.find(globs, c.from...)
+	change := keys.NewChange(k.master, c.action)
+	var rotateErr, preserveErr error
+	change.Rotate, rotateErr = truthFlag("rotate-aes-key", k.rotate, change.Rotate)
+	change.Preserve, preserveErr = truthFlag("preserve-minions", k.preserve, change.Preserve)
+	entries, err := k.dir.Find(matcher(globs), c.from...)
 	if err := errors.Join(rotateErr, preserveErr, err); err != nil {
 		return err
 	}
@@ -61,31 +61,18 @@ func (k *keyTool) change(globs string, c keyChange) error {
 		return nil
 	}
 	k.out.say("The following keys are going to be %s:", c.done)
-	k.out.show(byFolder(entries), "key", false)
+	k.out.show(keys.Listing(entries), "key", false)
 	if agreed, err := k.confirm(c.presumed); !agreed {
 		return err
 	}
-	var events []event.Event
-	var problems []error
-	for _, entry := range entries {
-		e, err := c.apply(entry)
-		if err == nil {
-			events = append(events, e)
-			k.out.say("Key for minion %s %s.", entry.ID, c.done)
-		}
-		if err == nil && entry.Folder == pki.Accepted && !preserve {
-			err = keys.ForgetCached(k.master.CacheDir, entry.ID)
-		}
-		problems = append(problems, err)
+	if change.Preserve && !k.master.Opts.Bool("preserve_minion_cache") && client.New(k.master).IsBrine() {
+		k.log.Warn("--preserve-minions speaks only to a stock master; a brine master goes by preserve_minion_cache")
 	}
-	if c.revokes && rotate && len(events) > 0 {
-		problems = append(problems, keys.RequestRotation(k.master.CacheDir, k.master.ID, k.master.User))
+	done, err := change.Apply(k.command.Context(), entries)
+	for _, entry := range done {
+		k.out.say("Key for minion %s %s.", entry.ID, c.done)
 	}
-	// The folders are the truth, so a master that is down has missed nothing but the news.
-	if err := client.New(k.master).Fire(k.command.Context(), events...); err != nil && !errors.Is(err, client.ErrMasterDown) {
-		k.logger(k.command).Warn("the keys were changed, but no event says so", "error", err)
-	}
-	return errors.Join(problems...)
+	return err
 }
 
 func (c keyChange) states() string {

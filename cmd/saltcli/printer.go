@@ -2,6 +2,7 @@ package saltcli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"brine/internal/function"
 	"brine/internal/value"
 	"brine/views/output"
 )
@@ -21,7 +23,7 @@ const maxIndent = 100
 
 type outputFlags struct {
 	format, indent, file      string
-	appendFile                bool
+	appendFile, onlyChanges   bool
 	noColor, forceColor       bool
 	stateOutput, stateVerbose string
 }
@@ -33,8 +35,9 @@ func (o *outputFlags) attach(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.appendFile, "out-file-append", false, "add to --out-file rather than replace it")
 	flags.BoolVar(&o.noColor, "no-color", false, "never use colour")
 	flags.BoolVar(&o.forceColor, "force-color", false, "use colour even when not on a terminal")
-	flags.StringVar(&o.stateOutput, "state-output", "", "how much of each state to show: full, terse, mixed or changes")
+	flags.StringVar(&o.stateOutput, "state-output", "", "how much of each state to show: full, terse, mixed, changes or filter")
 	flags.StringVar(&o.stateVerbose, "state-verbose", "", "False hides the states that changed nothing")
+	flags.BoolVar(&o.onlyChanges, "output-diff", false, "hide the states that changed nothing")
 }
 
 // options lays the flags over the settings.
@@ -44,7 +47,12 @@ func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
 		Mode:          strings.ToLower(cmp.Or(o.stateOutput, opts.Str("state_output"), "full")),
 		HideUnchanged: opts.Get("state_verbose") == off,
 		HideTimes:     opts.Get("state_output_profile") == off,
+		Tabular:       opts.Bool("state_tabular"), Percentages: opts.Bool("state_output_pct"), CompressIDs: opts.Bool("state_compress_ids"),
+		Terse: resultNames(opts.Get("state_output_terse")), Exclude: resultNames(opts.Get("state_output_exclude")),
 	}}
+	if _, isFormat := opts.Get("state_tabular").(value.Str); isFormat {
+		return options, errors.New("state_tabular: brine takes True or False, and no format")
+	}
 	if options.Format == "text" {
 		options.Format = "txt"
 	}
@@ -61,7 +69,7 @@ func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
 		}
 		options.States.HideUnchanged = !verbose
 	}
-	options.States.HideUnchanged = options.States.HideUnchanged || opts.Bool("state_output_diff")
+	options.States.HideUnchanged = options.States.HideUnchanged || o.onlyChanges || opts.Bool("state_output_diff")
 	indent := o.indent
 	if indent == "" && opts.Get("output_indent") != nil {
 		indent = value.Text(opts.Get("output_indent"))
@@ -71,9 +79,29 @@ func (o *outputFlags) options(opts *value.Dict) (output.Options, error) {
 		if err != nil || spaces > maxIndent {
 			return options, usagef("--out-indent takes a number up to %d, not '%s'", maxIndent, indent)
 		}
-		options.Indent = &spaces
+		if options.Indent = &spaces; options.Format == "pprint" && spaces > 1 {
+			return options, usagef("brine does not support --out-indent with pprint")
+		}
 	}
 	return options, nil
+}
+
+// resultNames reads a list of results, such as "True,None".
+func resultNames(v value.Value) []string {
+	if _, isList := value.AsItems(v); isList || v == nil {
+		return value.Strings(v)
+	}
+	return strings.Split(value.Text(v), ",")
+}
+
+// filterBy lets a job's own terse and exclude steer the state output "filter".
+func (p *printer) filterBy(arg []value.Value) {
+	_, kwargs := function.SplitArgs(arg)
+	for key, results := range map[string]*[]string{"terse": &p.options.States.Terse, "exclude": &p.options.States.Exclude} {
+		if kwargs.Has(key) {
+			*results = resultNames(kwargs.Get(key))
+		}
+	}
 }
 
 // open checks the flags and opens the file, so that neither fails after a job has run.

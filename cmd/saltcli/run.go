@@ -15,19 +15,20 @@ import (
 // statusIncomplete is what Salt exits with for a compound job whose arguments do not add up.
 const statusIncomplete = 42
 
-const lackedByRun = lackedAuth + "auth/a= batch/b= batch-wait= batch-safe-limit= batch-safe-size= failhard subset= progress/p preview-target " +
-	"return= return_config= return_kwargs= module-executors= executor-opts= start-event output-diff config-dump hosts/H range/R"
+const lackedByRun = lackedAuth + "auth/a= return_config= return_kwargs= module-executors= executor-opts= start-event config-dump hosts/H range/R"
 
 type runFlags struct {
 	sharedFlags
 	argumentFlags
+	batchFlags
 	targetTypes                   map[string]*bool
 	delimiter, separator          string
-	metadata                      string
+	metadata, returner            string
+	subset                        int
 	timeout                       float64
 	async, static, doc            bool
 	verbose, showJID, hideTimeout bool
-	summary                       bool
+	summary, progress, preview    bool
 }
 
 func runCommand() *cobra.Command {
@@ -56,13 +57,22 @@ func runCommand() *cobra.Command {
 	flags.BoolVarP(&f.doc, "doc", "d", false, "describe the minions' functions")
 	flags.StringVar(&f.separator, "args-separator", ",", "what parts the arguments of a compound job")
 	flags.StringVar(&f.metadata, "metadata", "", "a YAML map that comes back with each return")
+	flags.StringVar(&f.returner, "return", "", "a returner that stock minions also give their returns to")
+	flags.BoolVarP(&f.progress, "progress", "p", false, "show a bar on stderr and a summary, in place of the returns")
+	flags.BoolVar(&f.preview, "preview-target", false, "list the minions that the target names, and run nothing")
+	flags.IntVar(&f.subset, "subset", 0, "run on this many of the target's minions, drawn at random")
+	f.batchFlags.attach(flags)
 	f.argumentFlags.attach(flags)
+	command.ValidArgsFunction = f.complete
 	return f.sharedFlags.attach(command, lackedByRun, f.run)
 }
 
 func (f *runFlags) run(command *cobra.Command, args []string) error {
 	words, err := f.words(command, args)
 	if err != nil {
+		return err
+	}
+	if err := f.checkModes(); err != nil {
 		return err
 	}
 	job, err := f.job(command, words)
@@ -75,8 +85,19 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	f.showJID = f.showJID || master.Opts.Bool("show_jid")
 	f.summary = f.summary || master.Opts.Bool("cli_summary")
-	report := jobReport{runFlags: f, command: command, out: out, job: job, held: value.NewDict()}
-	return out.close(report.run(client.New(master)))
+	out.filterBy(job.Arg)
+	report := jobReport{runFlags: f, command: command, config: master, master: client.New(master), out: out, job: job, held: value.NewDict()}
+	return out.close(report.run())
+}
+
+func (f *runFlags) checkModes() error {
+	switch {
+	case f.subset < 0:
+		return usagef("--subset takes a number of minions")
+	case f.async && f.batch != "":
+		return usagef("brine does not support --async with --batch; run the batch in the background, or in an orchestration")
+	}
+	return nil
 }
 
 func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, err error) {
@@ -88,17 +109,21 @@ func (f *runFlags) job(command *cobra.Command, words []string) (job client.Job, 
 			words = slices.Insert(words, 1, "sys.doc")
 		}
 	}
+	if f.preview && len(words) == 1 {
+		words = append(words, "test.ping")
+	}
 	if len(words) < 2 {
 		return job, usagef("give a target and a function, as in: %s '*' test.ping", command.CommandPath())
 	}
 	if job.TargetType, job.Target, err = f.target(words[0]); err != nil {
 		return job, err
 	}
+	job.Returner = f.returner
 	if f.delimiter != ":" {
 		job.Delimiter = f.delimiter
 	}
 	if f.timeout > 0 {
-		job.Timeout = time.Duration(min(f.timeout, 1e9) * float64(time.Second))
+		job.Timeout = seconds(f.timeout)
 	}
 	if job.Metadata, err = metadataFlag("metadata", f.metadata); err != nil {
 		return job, err
@@ -166,3 +191,5 @@ func splitCompound(words []string, separator string, functions int) [][]string {
 	}
 	return groups
 }
+
+func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float64(time.Second)) }

@@ -3,13 +3,16 @@ package saltcli
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"brine/backend/source"
 	"brine/cmd/cli"
 	"brine/internal/client"
+	"brine/internal/config"
 	"brine/internal/value"
 	"brine/views/output"
 )
@@ -28,27 +31,57 @@ const (
 type jobReport struct {
 	*runFlags
 	command *cobra.Command
+	config  *config.Master
+	master  *client.Client
 	out     *printer
 	job     client.Job
 
-	jid            string
-	missing        []string
-	returned       int
-	failed, silent []string
+	jid                string
+	missing, absent    []string
+	targeted, returned int
+	failed, silent     []string
 	// held keeps the returns that are printed together at the end, and hint is their outputter.
 	held *value.Dict
 	hint string
 }
 
-func (r *jobReport) run(master *client.Client) (err error) {
+func (r *jobReport) run() error {
 	ctx := r.command.Context()
-	if r.async {
-		var published client.Published
-		published, err = master.Publish(ctx, r.job)
-		r.jid = published.JID
-	} else {
-		r.silent, err = master.Run(ctx, r.job, client.Watcher{Published: r.published, Returned: r.take})
+	if r.preview {
+		return r.printTarget()
 	}
+	batch, batched, err := r.chooseBatch()
+	if err == nil && r.subset > 0 {
+		r.job, err = r.master.Subset(ctx, r.job, r.subset, rand.Shuffle)
+	}
+	switch {
+	case err != nil:
+	case batched:
+		return r.runBatch(batch)
+	case r.async:
+		var published client.Published
+		published, err = r.master.Publish(ctx, r.job)
+		r.jid = published.JID
+	default:
+		r.silent, err = r.master.Run(ctx, r.job, client.Watcher{Published: r.published, Returned: r.take})
+	}
+	return r.conclude(err)
+}
+
+func (r *jobReport) printTarget() error {
+	predicted, err := source.Predict(r.command.Context(), r.config, r.job)
+	if err != nil {
+		return err
+	}
+	// As in Salt, a minion of which nothing is cached may match.
+	minions := slices.Sorted(slices.Values(slices.Concat(predicted.Minions, predicted.Unsure)))
+	if r.out.show(value.FromStrings(minions), "", false); len(minions) == 0 {
+		return failWith(r.command, statusNoReturn, "ERROR: No return received")
+	}
+	return nil
+}
+
+func (r *jobReport) conclude(err error) error {
 	switch {
 	case r.async && err == nil:
 		r.out.say("Executed command with job ID: %s", r.jid)
@@ -73,8 +106,10 @@ func (r *jobReport) run(master *client.Client) (err error) {
 }
 
 func (r *jobReport) published(job client.Published) {
-	r.jid, r.missing = job.JID, job.Missing
+	r.jid, r.missing, r.absent, r.targeted = job.JID, job.Missing, job.Absent, len(job.Minions)
 	switch {
+	case r.progress:
+		r.drawProgress()
 	case r.static:
 	case r.verbose:
 		heading := "Executing job with jid " + job.JID
@@ -86,24 +121,21 @@ func (r *jobReport) published(job client.Published) {
 
 func (r *jobReport) take(answer client.Return) {
 	r.returned++
-	failed := hasFailed(answer.Data)
+	failed := answer.Retcode() != 0
 	if failed {
 		r.failed = append(r.failed, answer.Minion)
+	}
+	if r.progress {
+		r.drawProgress()
+		return
 	}
 	r.print(answer.Minion, answer.Data.Get("return"), answer.Data.Str("out"), failed)
 }
 
-// hasFailed reads a return's code, which for a compound job is one for each function.
-func hasFailed(data *value.Dict) bool {
-	for _, code := range data.Dict("retcode").All() {
-		if value.Truthy(code) {
-			return true
-		}
-	}
-	if codes, isList := value.AsItems(data.Get("retcode")); isList {
-		return slices.ContainsFunc(codes, value.Truthy)
-	}
-	return data.Int("retcode") != 0
+func (r *jobReport) drawProgress() {
+	const width = 40
+	share := float64(r.returned) / float64(max(r.targeted, r.returned, 1))
+	fmt.Fprintf(r.command.ErrOrStderr(), "\r%3.0f%% |%-*s| Returns: [%d/%d]", 100*share, width, strings.Repeat("#", int(share*width)), r.returned, r.targeted)
 }
 
 func (r *jobReport) isDoc() bool { return value.Equal(r.job.Fun, value.Str("sys.doc")) }
@@ -135,6 +167,11 @@ func (r *jobReport) printHeld() {
 
 func (r *jobReport) finish() error {
 	r.silent = append(r.silent, r.missing...)
+	if r.progress {
+		fmt.Fprintln(r.command.ErrOrStderr())
+		r.printSummary()
+		return nil
+	}
 	if r.static {
 		// Salt's --static leaves out silent minions and exits with 0. Only the note on stderr is new.
 		r.printHeld()
@@ -145,7 +182,7 @@ func (r *jobReport) finish() error {
 	}
 	for _, minion := range r.silent {
 		if !r.hideTimeout || r.verbose {
-			r.print(minion, value.Str("Minion did not return. [No response]\n"+lookupHint+r.jid), "no_return", true)
+			r.print(minion, value.Str("Minion did not return. "+r.whySilent(minion)), "no_return", true)
 		}
 	}
 	r.printHeld()
@@ -158,6 +195,18 @@ func (r *jobReport) finish() error {
 	return nil
 }
 
+func (r *jobReport) isAbsent(minion string) bool {
+	_, found := slices.BinarySearch(r.absent, minion)
+	return found
+}
+
+func (r *jobReport) whySilent(minion string) string {
+	if r.isAbsent(minion) {
+		return "[Not connected]"
+	}
+	return "[No response]\n" + lookupHint + r.jid
+}
+
 func (r *jobReport) printSummary() {
 	rule := strings.Repeat("-", 43)
 	r.out.say("\n\n%s\nSummary\n%[1]s", rule)
@@ -165,11 +214,11 @@ func (r *jobReport) printSummary() {
 	r.out.say("# of minions returned: %d", r.returned)
 	r.out.say("# of minions that did not return: %d", len(r.silent))
 	r.out.say("# of minions with errors: %d", len(r.failed))
-	if r.verbose && len(r.silent) > 0 {
-		r.out.say("Minions not responding: %s", strings.Join(r.silent, " "))
-	}
-	if r.verbose && len(r.failed) > 0 {
-		r.out.say("Minions with failures: %s", strings.Join(r.failed, " "))
+	absent := slices.DeleteFunc(slices.Clone(r.silent), func(minion string) bool { return !r.isAbsent(minion) })
+	for i, minions := range [][]string{absent, slices.DeleteFunc(slices.Clone(r.silent), r.isAbsent), r.failed} {
+		if r.verbose && len(minions) > 0 {
+			r.out.say("Minions %s: %s", []string{"not connected", "not responding", "with failures"}[i], strings.Join(minions, " "))
+		}
 	}
 	r.out.say("%s", rule)
 }

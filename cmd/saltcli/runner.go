@@ -1,6 +1,7 @@
 package saltcli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,18 +9,20 @@ import (
 
 	"brine/cmd/cli"
 	"brine/internal/client"
+	"brine/internal/config"
 	"brine/internal/function"
 	"brine/internal/value"
 	"brine/master/runners"
+	"brine/views/output"
 )
 
-const lackedByRunner = lackedAuth + "auth/a= async jid= skip-grains enable-profiling profiling-path="
+const lackedByRunner = lackedAuth + "auth/a= jid= enable-profiling profiling-path="
 
 type runnerFlags struct {
 	sharedFlags
 	argumentFlags
-	timeout    int
-	quiet, doc bool
+	timeout           int
+	quiet, doc, async bool
 }
 
 func runnerCommand() *cobra.Command {
@@ -32,6 +35,9 @@ func runnerCommand() *cobra.Command {
 	command.Flags().IntVarP(&f.timeout, "timeout", "t", 0, "seconds that manage.up, manage.down and manage.status wait for minions")
 	command.Flags().BoolVar(&f.quiet, "quiet", false, "do not print the result")
 	command.Flags().BoolVarP(&f.doc, "doc", "d", false, "describe brine's runners that start with FUNCTION")
+	command.Flags().BoolVar(&f.async, "async", false, "start the runner, print the tag of its events and do not wait")
+	addLacked(command.Flags(), "skip-grains") // brine's runners collect none
+	command.ValidArgsFunction = completeRunner
 	f.argumentFlags.attach(command.Flags())
 	return f.sharedFlags.attach(command, lackedByRunner, f.run)
 }
@@ -48,10 +54,9 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	stream := (&eventStream{master: *master, out: out, log: f.logger(command)}).function()
+	stream := (&eventStream{master: *master, out: out, log: f.log}).function()
 	if f.doc {
-		all := runners.New(runners.Env{Config: master}).Registry(runners.Runner)
-		all.Add(stream)
+		all := allRunners()
 		out.showDocs(all.Docs(func(name string) bool { return len(words) == 0 || strings.HasPrefix(name, words[0]) }))
 		return out.close(nil)
 	}
@@ -63,11 +68,34 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 		args, kwargs := function.SplitArgs(arg)
 		arg = function.JoinArgs(args, value.NewDict().Set("timeout", value.Int(f.timeout)).Update(kwargs))
 	}
-	result, err := runners.Call(command.Context(), master, f.logger(command), name, arg)
+	if f.async {
+		return out.close(startRunner(command, client.New(master), name, arg))
+	}
+	out.filterBy(arg)
+	result, err := runners.Call(command.Context(), master, f.log, name, arg)
+	for _, warning := range result.Warnings {
+		fmt.Fprintln(command.ErrOrStderr(), "WARNING:", output.Harmless(warning))
+	}
 	if err == nil {
 		err = cli.Exit(f.report(out, result))
 	}
 	return out.close(err)
+}
+
+// allRunners declares brine's runners, for describing them.
+func allRunners() *function.Registry {
+	all := runners.New(runners.Env{Config: &config.Master{}}).Registry(runners.Runner)
+	all.Add((&eventStream{}).function())
+	return all
+}
+
+// startRunner ends its note as Salt does, since scripts take the tag from there.
+func startRunner(command *cobra.Command, master *client.Client, name string, arg []value.Value) error {
+	tag, err := master.StartRunner(command.Context(), name, arg)
+	if err == nil {
+		fmt.Fprintln(command.ErrOrStderr(), "Running in asynchronous mode. This execution is running under tag", tag)
+	}
+	return err
 }
 
 // report prints a result and returns the exit status, which a runner may put in the result itself.
@@ -83,6 +111,8 @@ func (f *runnerFlags) report(out *printer, result client.RunnerResult) int {
 	switch {
 	case fields.Int("retcode") != 0:
 		return exitStatus(int(fields.Int("retcode")))
+	case fields.Dict("data").Int("retcode") != 0:
+		return exitStatus(int(fields.Dict("data").Int("retcode")))
 	case !result.Success:
 		return cli.StatusFailed
 	}

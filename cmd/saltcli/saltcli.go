@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"log/slog"
+	"maps"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,39 +17,39 @@ import (
 	"brine/internal/config"
 	"brine/internal/function"
 	"brine/internal/value"
+	"brine/internal/version"
 )
 
-// Commands returns run, call, key and runner.
+// Commands returns run, call, key and runner, and the command that writes their shell completion.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{runCommand(), callCommand(), keyCommand(), runnerCommand()}
+	return []*cobra.Command{runCommand(), callCommand(), keyCommand(), runnerCommand(), completionCommand()}
 }
 
 // Salt's flags that brine lacks are written as "name", with "/x" for a short form and "=" if they take a value.
 const (
-	lackedByAll = "versions-report/V saltfile= hard-crash log-file= log-file-level="
+	lackedByAll = "saltfile="
 	lackedAuth  = "make-token/T username= password= "
 )
 
 // sharedFlags are those of all four commands.
 type sharedFlags struct {
 	configDir string
-	logLevel  string
-	output    outputFlags
+	logFlags
+	output outputFlags
 }
 
 // attach adds the shared flags to command, and makes run its action once the flags have been checked.
 func (s *sharedFlags) attach(command *cobra.Command, lacked string, run func(*cobra.Command, []string) error) *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.SetNormalizeFunc(canonicalFlag)
 	cli.ConfigDirFlag(command, &s.configDir)
-	short := "l"
-	if flags.ShorthandLookup(short) != nil {
-		short = ""
-	}
-	flags.StringVarP(&s.logLevel, "log-level", short, "warning", "what to log on stderr: debug, info, warning, error or quiet")
+	s.logFlags.attach(flags)
+	versions := flags.BoolP("versions-report", "V", false, "print the versions of brine and of what it is built from")
 	s.output.attach(flags)
+	completeOutput(command)
 	refused := addLacked(flags, lacked+" "+lackedByAll)
+	addLacked(flags, "hard-crash") // it asks for Python's tracebacks, and changes no outcome
+	flags.SetNormalizeFunc(completingFlags(flags))
 	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return usagef("%w (see %s --help)", err, command.CommandPath())
 	})
@@ -58,17 +60,17 @@ func (s *sharedFlags) attach(command *cobra.Command, lacked string, run func(*co
 				return usagef("brine does not support --%s", name)
 			}
 		}
-		if _, err := config.ParseLogLevel(s.logLevel); err != nil {
-			return usagef("--log-level: %w", err)
+		if *versions {
+			return printVersions(command.OutOrStdout())
 		}
+		closeLog, err := s.openLog(command)
+		if err != nil {
+			return err
+		}
+		defer closeLog()
 		return run(command, args)
 	}
 	return command
-}
-
-func (s *sharedFlags) logger(command *cobra.Command) *slog.Logger {
-	level, _ := config.ParseLogLevel(s.logLevel) // checked before the command runs
-	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 }
 
 // onMaster loads the master's configuration and opens the output. The caller closes it.
@@ -77,7 +79,7 @@ func (s *sharedFlags) onMaster(command *cobra.Command) (*config.Master, *printer
 	if err != nil {
 		return nil, nil, err
 	}
-	s.logger(command).Debug("read the configuration", "file", master.File, "sock_dir", master.SockDir, "pki_dir", master.PKIDir)
+	s.log.Debug("read the configuration", "file", master.File, "sock_dir", master.SockDir, "pki_dir", master.PKIDir)
 	out, err := s.output.open(command, master.Opts)
 	return master, out, err
 }
@@ -97,13 +99,43 @@ func addLacked(flags *pflag.FlagSet, specs string) (names []string) {
 	return names
 }
 
-// canonicalFlag folds Salt's other spellings of a flag into one.
-func canonicalFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	return pflag.NormalizedName(cmp.Or(map[string]string{
+// completingFlags folds Salt's other spellings of a flag into one and, as Salt does, takes any start of a name that fits only one.
+func completingFlags(flags *pflag.FlagSet) func(*pflag.FlagSet, string) pflag.NormalizedName {
+	names := map[string]string{
 		"output": "out", "output-indent": "out-indent", "output-file": "out-file", "output-file-append": "out-file-append",
 		"no-colour": "no-color", "force-colour": "force-color", "state_output": "state-output", "state_verbose": "state-verbose",
 		"documentation": "doc", "batch-size": "batch", "eauth": "auth", "external-auth": "auth",
-	}[name], name))
+	}
+	maps.DeleteFunc(names, func(_, name string) bool { return flags.Lookup(name) == nil })
+	names["help"], names["version"] = "help", "version"
+	flags.VisitAll(func(flag *pflag.Flag) { names[flag.Name] = flag.Name })
+	return func(_ *pflag.FlagSet, typed string) pflag.NormalizedName {
+		meant := names[typed]
+		if meant != "" {
+			return pflag.NormalizedName(meant)
+		}
+		for spelling, name := range names {
+			if strings.HasPrefix(spelling, typed) {
+				if meant != "" && meant != name {
+					return pflag.NormalizedName(typed)
+				}
+				meant = name
+			}
+		}
+		return pflag.NormalizedName(cmp.Or(meant, typed))
+	}
+}
+
+func printVersions(out io.Writer) error {
+	report := fmt.Sprintf("Salt Version:\n    Salt: %s\n   brine: %s\n\nSystem Versions:\n      Go: %s\n  system: %s/%s\n\nDependency Versions:\n",
+		version.Salt, version.Brine, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			report += "  " + module.Path + ": " + module.Version + "\n"
+		}
+	}
+	_, err := io.WriteString(out, report)
+	return err
 }
 
 // argumentFlags say how the words after a function's name are read.

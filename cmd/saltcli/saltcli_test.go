@@ -63,7 +63,7 @@ func masterDir(t *testing.T) string {
 func TestBadCommandLinesAreNamed(t *testing.T) {
 	dir := masterDir(t)
 	for line, want := range map[string]outcome{
-		"run -b 10 * test.ping":              {stderr: "brine does not support --batch", status: 64},
+		"run -b ten * test.ping":             {stderr: "a batch size is a number or a percentage", status: 64},
 		"run --eauth=pam * test.ping":        {stderr: "brine does not support --auth", status: 64},
 		"run --nope * test.ping":             {stderr: "unknown flag: --nope", status: 64},
 		"run *":                              {stderr: "give a target and a function", status: 64},
@@ -75,7 +75,10 @@ func TestBadCommandLinesAreNamed(t *testing.T) {
 		"run * test.echo,test.ping":          {stderr: "without defining all arguments", status: 42},
 		"run * test.ping":                    {stderr: "the master is not running", status: 2},
 		"runner state.event node=minion":     {stderr: "argument 'node'", status: 1},
-		"key --gen-keys=x":                   {stderr: "brine does not support --gen-keys", status: 64},
+		"key --gen-keys=x --keysize=512":     {stderr: "a key has 2048 to 16384 bits", status: 1},
+		"key --gen-signature":                {stderr: "no usable public key", status: 1},
+		"run --stat * test.ping":             {stderr: "unknown flag: --stat", status: 64},
+		"run --async -b 1 * test.ping":       {stderr: "--async with --batch", status: 64},
 		"key -D web1":                        {stderr: `unexpected argument "web1"`, status: 64},
 		"key -A -d x":                        {stderr: "--accept-all and --delete cannot", status: 64},
 		"key -l bad":                         {stderr: "not a valid argument to '--list'", status: 64},

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -45,10 +46,25 @@ func KeyPath(cacheDir, userName string) string {
 	return filepath.Join(cacheDir, "."+strings.ReplaceAll(userName, `\`, "_")+"_key")
 }
 
+// GuestSocket is where a brine master sends a user of publisher_acl the returns of that user's jobs.
+func GuestSocket(sockDir string, uid int) string {
+	return filepath.Join(sockDir, "returns_"+strconv.Itoa(uid)+".ipc")
+}
+
+// IsBrine reports whether the master that runs, or was last killed, on this configuration is brine.
+func (c *Client) IsBrine() bool {
+	marker, err := os.Stat(filepath.Join(c.config.SockDir, event.RunningMarker))
+	return err == nil && marker.Mode().IsRegular()
+}
+
 // UserName is the name of the user that this process runs as.
 func UserName() string {
 	if current, err := user.Current(); err == nil {
 		return current.Username
+	}
+	// A static binary cannot ask a directory service itself.
+	if name, err := exec.CommandContext(context.Background(), "id", "-un").Output(); err == nil {
+		return strings.TrimSpace(string(name))
 	}
 	return strconv.Itoa(os.Getuid())
 }
@@ -70,7 +86,7 @@ func (c *Client) secret() (string, error) {
 		return "", fmt.Errorf("%w: %w", ErrMasterDown, err)
 	}
 	if err != nil {
-		return "", fmt.Errorf("run this as the master's user: %w", err)
+		return "", fmt.Errorf("run this as the master's user, or as one that publisher_acl names: %w", err)
 	}
 	return string(secret), nil
 }
@@ -121,7 +137,10 @@ func (c *Client) send(ctx context.Context, load *value.Dict, timeout time.Durati
 func (c *Client) Subscribe(ctx context.Context) (*event.Subscription, error) {
 	subscription, err := event.Subscribe(ctx, filepath.Join(c.config.SockDir, event.PubSocket))
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("run this as the master's user: %w", err)
+		if own, err := event.Subscribe(ctx, GuestSocket(c.config.SockDir, os.Getuid())); err == nil {
+			return own, nil
+		}
+		return nil, fmt.Errorf("run this as the master's user, or as one that publisher_acl names: %w", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMasterDown, err)
@@ -154,7 +173,7 @@ func (c *Client) Fire(ctx context.Context, events ...event.Event) error {
 	}
 	socket, first := filepath.Join(c.config.SockDir, event.PullSocket), stamped[0]
 	// A brine master reads both framings, so it must never be tried with both.
-	if marker, err := os.Stat(filepath.Join(c.config.SockDir, event.RunningMarker)); err == nil && marker.Mode().IsRegular() {
+	if c.IsBrine() {
 		if err := event.Fire(ctx, socket, event.LengthFirst, stamped...); err != nil {
 			return fmt.Errorf("%w: %w", ErrMasterDown, err)
 		}

@@ -14,6 +14,9 @@ import (
 // ErrNoMinions means that the target names no accepted minion, so nothing was published.
 var ErrNoMinions = errors.New("no minions matched the target")
 
+// AbsentField is where the reply to a publish holds Published.Absent.
+const AbsentField = "brine_absent"
+
 // Job is a job to publish.
 type Job struct {
 	Target     value.Value // text, or a list for the list type
@@ -36,6 +39,7 @@ type Published struct {
 	JID     string
 	Minions []string // the master's prediction of who will answer
 	Missing []string // listed in the target, but without an accepted key
+	Absent  []string // of Minions, those that a brine master has no connection from
 }
 
 // Publish sends a job out and does not wait for returns. A request whose reply is
@@ -57,7 +61,9 @@ func (c *Client) Publish(ctx context.Context, job Job) (Published, error) {
 	if result.Str("jid") == "" {
 		return Published{}, ErrNoMinions
 	}
-	return Published{JID: result.Str("jid"), Minions: value.Strings(result.Get("minions")), Missing: value.Strings(result.Get("missing"))}, nil
+	return Published{
+		JID: result.Str("jid"), Minions: value.Strings(result.Get("minions")), Missing: value.Strings(result.Get("missing")), Absent: value.Strings(result.Get(AbsentField)),
+	}, nil
 }
 
 func (c *Client) publishLoad(job Job) (*value.Dict, error) {

@@ -14,11 +14,16 @@ import (
 // A runner may work as long as it likes; heartbeats notice a master that is gone.
 const runnerTimeout = 365 * 24 * time.Hour
 
+// WarningsField is where a runner's last event holds RunnerResult.Warnings.
+const WarningsField = "brine_warnings"
+
 // RunnerResult is what a runner gave.
 type RunnerResult struct {
 	JID     string
 	Return  value.Value
 	Success bool
+	// Warnings are what a brine master's runner had to say besides.
+	Warnings []string
 }
 
 // Runner runs a runner in the master. arg is a job's argument list.
@@ -28,9 +33,7 @@ func (c *Client) Runner(ctx context.Context, fun string, arg []value.Value) (Run
 		return RunnerResult{}, err
 	}
 	defer subscription.Close()
-	args, kwargs := function.SplitArgs(arg)
-	reply, _, err := c.send(ctx, value.NewDict().SetStr("cmd", "runner").SetStr("fun", fun).SetStr(wire.RequestField, wire.NewNonce()).
-		Set("kwarg", value.NewDict().Set("arg", value.NewList(args...)).Set("kwarg", kwargs.Copy())), runnerTimeout)
+	reply, _, err := c.send(ctx, runnerLoad(fun, arg).SetStr(wire.RequestField, wire.NewNonce()), runnerTimeout)
 	if err != nil {
 		return RunnerResult{}, err
 	}
@@ -42,7 +45,18 @@ func (c *Client) Runner(ctx context.Context, fun string, arg []value.Value) (Run
 		}
 		reply = e.Data
 	}
-	return RunnerResult{JID: reply.Str("jid"), Return: reply.Get("return"), Success: reply.Bool("success")}, nil
+	return RunnerResult{JID: reply.Str("jid"), Return: reply.Get("return"), Success: reply.Bool("success"), Warnings: value.Strings(reply.Get(WarningsField))}, nil
+}
+
+// StartRunner starts a runner in the master, and returns the tag that its events start with.
+func (c *Client) StartRunner(ctx context.Context, fun string, arg []value.Value) (tag string, _ error) {
+	reply, _, err := c.send(ctx, runnerLoad(fun, arg), requestTimeout)
+	return reply.Str("tag"), err
+}
+
+func runnerLoad(fun string, arg []value.Value) *value.Dict {
+	args, kwargs := function.SplitArgs(arg)
+	return value.NewDict().SetStr("cmd", "runner").SetStr("fun", fun).Set("kwarg", value.NewDict().Set("arg", value.NewList(args...)).Set("kwarg", kwargs.Copy()))
 }
 
 // awaitRunner returns a stock runner's last event. For a runner that it lacks, a stock master fires nothing at all.

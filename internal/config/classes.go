@@ -94,10 +94,8 @@ func unsafeInBoth(key string) string {
 
 func unsafeInMaster(key string) string {
 	switch key {
-	case "publisher_acl_blacklist", "client_acl_blacklist":
-		return "the users and functions that it forbids could publish"
-	case "autoreject_file":
-		return "the keys that it lists would not be rejected"
+	case "client_acl_blacklist":
+		return "the users and functions that it forbids could publish; its name is now publisher_acl_blacklist"
 	case "require_minion_sign_messages", "drop_messages_signature_fail":
 		return "messages without a good signature would be accepted"
 	case "key_pass", "signing_key_pass", "cluster_key_pass":

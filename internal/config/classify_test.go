@@ -37,7 +37,7 @@ func TestClasses(t *testing.T) {
 		{roleMaster, "gitfs_password: sdb://env/UNSET", "UNSET is empty", ""},
 		{roleMaster, "fileserver_backend: [roots, s3fs]", "but not 's3fs'", ""},
 		{roleMaster, "minimum_auth_version: 4", "", "minimum_auth_version"},
-		{roleMaster, "publisher_acl_blacklist: {users: [bob]}", "", ":1: publisher_acl_blacklist"},
+		{roleMaster, "client_acl_blacklist: {users: [bob]}", "", ":1: client_acl_blacklist"},
 		{roleMaster, "user: salt", "", "start it as 'salt'"},
 		{roleMaster, "ssl: {}", "", "TLS"},
 		{roleMaster, "minion_data_cache: false", "", "kept on disk"},

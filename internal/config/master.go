@@ -30,6 +30,9 @@ type Master struct {
 	RequestServerTTL         time.Duration // 0 for no check
 	PubHWM                   int
 
+	Autosign   Autosign
+	Publishers Publishers
+
 	AuthEvents     bool
 	PresenceEvents bool
 	LoopInterval   time.Duration
@@ -123,8 +126,9 @@ func (r *reader) master() *Master {
 	if m.AutoAccept && r.get("auto_accept") != value.Bool(true) {
 		r.expected("auto_accept", "True or False", r.get("auto_accept")) // Salt reads 1 as False here
 	}
+	m.Autosign, m.Publishers = r.autosign(m.RootDir), r.publishers()
 	if m.MasterPubkeySignature == "" {
-		m.MasterPubkeySignature = "master_pubkey_signature"
+		m.MasterPubkeySignature = usualSignatureFile(m.PKIDir, m.ID)
 	}
 	if _, err := netip.ParseAddr(m.Interface); err != nil && !isHostName(m.Interface) {
 		r.expected("interface", "an address to listen on", r.get("interface"))

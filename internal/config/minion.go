@@ -23,6 +23,8 @@ type Minion struct {
 	Masters     []MasterAddress
 	PublishPort int // 0 unless set: the master names it at sign-in
 
+	AutosignGrains []string
+
 	MasterType             string
 	RandomMaster           bool // random_master or master_shuffle
 	MasterFailback         bool
@@ -103,6 +105,7 @@ func (r *reader) minion() *Minion {
 		Common:                    r.common(),
 		successor:                 newSuccessor[Minion](),
 		VerifyMasterPubkeySign:    r.flag("verify_master_pubkey_sign"),
+		AutosignGrains:            r.texts("autosign_grains"),
 		MasterFinger:              r.text("master_finger"),
 		EncryptionAlgorithm:       r.choice("encryption_algorithm", "OAEP-SHA1", "OAEP-SHA224"),
 		SigningAlgorithm:          r.signingAlgorithm("signing_algorithm"),

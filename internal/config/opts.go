@@ -6,7 +6,8 @@ import "strings"
 const readFromOpts = `
 	cmd_safe cmd_blacklist_glob cmd_whitelist_glob pillar pillar_raise_on_missing grains_blacklist
 	color output output_indent state_output state_output_diff state_output_profile state_verbose
-	cli_summary show_jid preserve_minion_cache
+	state_tabular state_output_pct state_compress_ids state_output_terse state_output_exclude batch_safe_limit batch_safe_size
+	cli_summary show_jid preserve_minion_cache runner_returns
 `
 
 func (r *reader) honourThroughOpts() {

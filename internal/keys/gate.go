@@ -9,6 +9,7 @@ import (
 
 	"brine/internal/atomicfile"
 	"brine/internal/pki"
+	"brine/internal/value"
 )
 
 // ErrTooManyPending means that a new key was not stored.
@@ -21,16 +22,21 @@ const pendingCountLife = time.Second
 type Gate struct {
 	Dir        Dir
 	AutoAccept bool
-	MaxPending int
+	Autosigner Autosigner
+	MaxPending int // also bounds the keys that autoreject_file has stored
 
-	mu        sync.Mutex
-	pending   int
-	countedAt time.Time
+	mu     sync.Mutex
+	counts map[pki.Folder]count
+}
+
+type count struct {
+	keys int
+	at   time.Time
 }
 
 // Offer records a minion's key and returns the folder that decides its sign-in.
-// A stored key is never replaced: a newcomer under its id is denied.
-func (g *Gate) Offer(id string, key pki.PublicKey, now time.Time) (pki.Folder, error) {
+// A stored key is never replaced: a newcomer under its id is denied. grains are those sent for autosigning.
+func (g *Gate) Offer(id string, key pki.PublicKey, grains *value.Dict, now time.Time) (pki.Folder, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, folder := range []pki.Folder{pki.Rejected, pki.Accepted, pki.Pending} {
@@ -41,15 +47,22 @@ func (g *Gate) Offer(id string, key pki.PublicKey, now time.Time) (pki.Folder, e
 		if err != nil {
 			return "", err
 		}
-		return g.compare(Entry{folder, id}, text, key)
+		if folder, err = g.compare(Entry{folder, id}, text, key); folder != pki.Pending || err != nil {
+			return folder, err
+		}
+		if folder, err = g.Autosigner.judge(g.Dir, id, grains, g.AutoAccept, now); folder == pki.Pending || err != nil {
+			return folder, err
+		}
+		return folder, g.Dir.move(Entry{pki.Pending, id}, folder)
 	}
-	if g.AutoAccept {
-		return pki.Accepted, g.store(Entry{pki.Accepted, id}, key, atomicfile.Create)
+	folder, err := g.Autosigner.judge(g.Dir, id, grains, g.AutoAccept, now)
+	if err == nil && folder != pki.Accepted {
+		err = g.reserve(folder, now)
 	}
-	if err := g.reservePending(now); err != nil {
+	if err != nil {
 		return "", err
 	}
-	return pki.Pending, g.store(Entry{pki.Pending, id}, key, atomicfile.Create)
+	return folder, g.Dir.store(Entry{folder, id}, key, atomicfile.Create)
 }
 
 func (g *Gate) compare(stored Entry, text string, offered pki.PublicKey) (pki.Folder, error) {
@@ -62,32 +75,34 @@ func (g *Gate) compare(stored Entry, text string, offered pki.PublicKey) (pki.Fo
 		if before, err := g.Dir.Read(denied); err == nil && pki.CleanPEM(before) == offered.PEM {
 			return pki.Denied, nil
 		}
-		return pki.Denied, g.store(denied, offered, atomicfile.Write)
-	case stored.Folder == pki.Pending && g.AutoAccept:
-		return pki.Accepted, g.Dir.move(stored, pki.Accepted)
+		return pki.Denied, g.Dir.store(denied, offered, atomicfile.Write)
 	}
 	return stored.Folder, nil
 }
 
-func (g *Gate) reservePending(now time.Time) error {
-	if now.Sub(g.countedAt).Abs() > pendingCountLife {
-		ids, err := pki.List(string(g.Dir), pki.Pending)
+func (g *Gate) reserve(folder pki.Folder, now time.Time) error {
+	c := g.counts[folder]
+	if now.Sub(c.at).Abs() > pendingCountLife {
+		ids, err := pki.List(string(g.Dir), folder)
 		if err != nil {
 			return err
 		}
-		g.pending, g.countedAt = len(ids), now
+		c = count{len(ids), now}
 	}
-	if g.pending >= g.MaxPending {
-		return fmt.Errorf("%w: brine:max_pending_keys is %d", ErrTooManyPending, g.MaxPending)
+	if g.counts == nil {
+		g.counts = map[pki.Folder]count{}
 	}
-	g.pending++
+	if g.counts[folder] = c; c.keys >= g.MaxPending {
+		return fmt.Errorf("%w in %s: brine:max_pending_keys is %d", ErrTooManyPending, folder, g.MaxPending)
+	}
+	g.counts[folder] = count{c.keys + 1, c.at}
 	return nil
 }
 
-func (g *Gate) store(e Entry, key pki.PublicKey, write func(string, []byte, fs.FileMode) error) error {
-	path, err := g.Dir.Path(e)
+func (d Dir) store(e Entry, key pki.PublicKey, write func(string, []byte, fs.FileMode) error) error {
+	path, err := d.Path(e)
 	if err == nil {
-		err = g.Dir.Prepare()
+		err = d.Prepare()
 	}
 	if err != nil {
 		return err

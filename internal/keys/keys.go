@@ -3,23 +3,17 @@
 package keys
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 
 	"brine/internal/atomicfile"
 	"brine/internal/event"
 	"brine/internal/pki"
 	"brine/internal/value"
 )
-
-// RotationFile, in the master's cachedir, asks it for a new shared key.
-const RotationFile = ".dfn"
 
 // Dir is a master's pki_dir.
 type Dir string
@@ -45,6 +39,9 @@ func (d Dir) Path(e Entry) (string, error) {
 	if err := pki.CheckID(e.ID); err != nil {
 		return "", err
 	}
+	if e.Folder == Local {
+		return filepath.Join(string(d), e.ID), nil
+	}
 	return filepath.Join(string(d), string(e.Folder), e.ID), nil
 }
 
@@ -58,23 +55,24 @@ func (d Dir) Read(e Entry) (string, error) {
 	return string(text), err
 }
 
-// Find returns the entries in folders whose id matches, folder by folder and sorted.
+// Find returns the entries in folders whose id matches, folder by folder, and sorted without regard to case.
 func (d Dir) Find(matches func(id string) bool, folders ...pki.Folder) ([]Entry, error) {
 	var found []Entry
 	for _, folder := range folders {
-		ids, err := pki.List(string(d), folder)
+		ids, err := d.list(folder)
 		if err != nil {
 			return nil, err
 		}
-		for _, id := range slices.DeleteFunc(ids, func(id string) bool { return !matches(id) }) {
+		ids = slices.DeleteFunc(ids, func(id string) bool { return !matches(id) })
+		slices.SortStableFunc(ids, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+		for _, id := range ids {
 			found = append(found, Entry{folder, id})
 		}
 	}
 	return found, nil
 }
 
-// Accept moves an entry to the accepted keys, and returns the event that says so.
-func (d Dir) Accept(e Entry) (event.Event, error) {
+func (d Dir) accept(e Entry) (event.Event, error) {
 	text, err := d.Read(e)
 	if err == nil {
 		_, err = pki.ParsePublicKey(text)
@@ -82,12 +80,7 @@ func (d Dir) Accept(e Entry) (event.Event, error) {
 	if err != nil {
 		return event.Event{}, fmt.Errorf("the key of %s: %w", e.ID, err)
 	}
-	return keyEvent(e.ID, "accept"), d.move(e, pki.Accepted)
-}
-
-// Reject moves an entry to the rejected keys, and returns the event that says so.
-func (d Dir) Reject(e Entry) (event.Event, error) {
-	return keyEvent(e.ID, "reject"), d.move(e, pki.Rejected)
+	return keyEvent(e.ID, Accept), d.move(e, pki.Accepted)
 }
 
 // Delete removes an entry, and returns the event that says so.
@@ -97,7 +90,7 @@ func (d Dir) Delete(e Entry) (event.Event, error) {
 		return event.Event{}, err
 	}
 	defer atomicfile.SyncDir(filepath.Dir(path))
-	return keyEvent(e.ID, "delete"), os.Remove(path)
+	return keyEvent(e.ID, Delete), os.Remove(path)
 }
 
 func (d Dir) move(e Entry, to pki.Folder) error {
@@ -114,30 +107,6 @@ func (d Dir) move(e Entry, to pki.Folder) error {
 }
 
 // The acts are those of 3006 and 3007, which reactors match on; 3008 renamed two.
-func keyEvent(id, act string) event.Event {
-	return event.Event{Tag: "salt/key", Data: value.NewDict().Set("result", value.Bool(true)).SetStr("act", act).SetStr("id", id)}
-}
-
-// RequestRotation asks a master, stock or brine, for a new shared key.
-// A stock master must be able to read the file, so it is given to the master's user.
-func RequestRotation(cacheDir, masterID, masterUser string) error {
-	path := filepath.Join(cacheDir, RotationFile)
-	err := atomicfile.Write(path, []byte(masterID), 0o400)
-	if account, unknown := user.Lookup(masterUser); err == nil && unknown == nil && os.Geteuid() == 0 {
-		uid, _ := strconv.Atoi(account.Uid) // it is a number wherever there is a root
-		err = os.Lchown(path, uid, -1)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // no master has run here, and one makes a new key as it starts
-	}
-	return err
-}
-
-// ForgetCached removes what a stock master has cached about a minion, in the layouts before and since 3008.
-func ForgetCached(cacheDir, id string) error {
-	problems := []error{os.RemoveAll(filepath.Join(cacheDir, "minions", id))}
-	for _, bank := range []string{"grains", "pillar", "mine"} {
-		problems = append(problems, os.RemoveAll(filepath.Join(cacheDir, bank, id+".p")))
-	}
-	return errors.Join(problems...)
+func keyEvent(id string, act Action) event.Event {
+	return event.Event{Tag: "salt/key", Data: value.NewDict().Set("result", value.Bool(true)).SetStr("act", string(act)).SetStr("id", id)}
 }

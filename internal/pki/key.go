@@ -91,7 +91,7 @@ func LoadOrCreate(dir, name string, bits int) (KeyPair, error) {
 			return KeyPair{}, err
 		}
 	}
-	private, err := readPrivateKey(path)
+	private, err := ReadPrivateKey(path)
 	if err != nil {
 		return KeyPair{}, err
 	}
@@ -125,10 +125,16 @@ func createPrivateKey(path string, bits int) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Create(path, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o400)
+	return atomicfile.Create(path, []byte(KeyPair{Private: key}.PrivatePEM()), 0o400)
 }
 
-func readPrivateKey(path string) (*rsa.PrivateKey, error) {
+// PrivatePEM is the text of the private key's file.
+func (k KeyPair) PrivatePEM() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(k.Private)}))
+}
+
+// ReadPrivateKey reads a private key's file.
+func ReadPrivateKey(path string) (*rsa.PrivateKey, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -34,10 +34,11 @@ func (r Refusal) Error() string {
 
 // Identity is who a minion says it is, and its means of proof.
 type Identity struct {
-	ID         string
-	Keys       pki.KeyPair
-	Algorithms Algorithms
-	proof      value.Bytes // "tok" in each request; it never changes
+	ID             string
+	Keys           pki.KeyPair
+	Algorithms     Algorithms
+	AutosignGrains *value.Dict // offered at each sign-in, if not nil
+	proof          value.Bytes // "tok" in each request; it never changes
 }
 
 const proofMessage = "salt"
@@ -80,6 +81,9 @@ func NewSignIn(identity Identity, trust Trust) SignIn {
 func (s SignIn) Request() (*value.Dict, error) {
 	load := s.Identity.Algorithms.addTo(value.NewDict().SetStr("cmd", "_auth").SetStr("id", s.Identity.ID).
 		SetStr("nonce", s.Nonce).SetStr("pub", s.Identity.Keys.Public.PEM))
+	if s.Identity.AutosignGrains != nil {
+		load.Set("autosign_grains", s.Identity.AutosignGrains)
+	}
 	if s.Trust.Pinned.RSA != nil {
 		token, err := s.Identity.Algorithms.Encryption.encrypt(s.Trust.Pinned.RSA, s.Token)
 		if err != nil {

@@ -60,7 +60,7 @@ func Listen(dir string, log *slog.Logger) (*Bus, error) {
 // Serve runs both sockets until ctx ends. It hands fire what writers send.
 func (b *Bus) Serve(ctx context.Context, fire func(event.Event)) {
 	var sockets sync.WaitGroup
-	sockets.Go(func() { accept.Serve(ctx, enrolling{b.pub, b}, b.log, b.serveListener) })
+	sockets.Go(func() { b.ServeListeners(ctx) })
 	accept.Serve(ctx, b.pull, b.log, func(conn net.Conn) { b.serveWriter(conn, fire) })
 	sockets.Wait()
 }
@@ -150,6 +150,8 @@ func (b *Bus) Publish(tag string, data []byte) {
 
 // Close removes the sockets.
 func (b *Bus) Close() {
-	_, _ = b.pub.Close(), b.pull.Close()
-	_ = os.Remove(filepath.Join(b.dir, event.RunningMarker))
+	if _ = b.pub.Close(); b.pull != nil {
+		_ = b.pull.Close()
+		_ = os.Remove(filepath.Join(b.dir, event.RunningMarker))
+	}
 }

@@ -12,7 +12,7 @@ import (
 	"brine/internal/client"
 	"brine/internal/function"
 	"brine/internal/history"
-	"brine/internal/target"
+	"brine/internal/keys"
 	"brine/internal/value"
 	"brine/internal/wire"
 )
@@ -32,7 +32,7 @@ func (r *Runners) jobs() []function.Function {
 		Run: func(ctx context.Context, c *function.Call) (value.Value, error) { return r.job(ctx, c.Text("jid")) },
 	}, {
 		Name: "jobs.list_jobs", Doc: "Lists the stored jobs. Times are in UTC, as in `2026-01-31 14:00`.", Run: r.listJobs,
-		Params: function.Params(source, function.Lacking("outputter", nil), optional("search_metadata", function.Dict), optional("search_function", function.Any),
+		Params: function.Params(source, optional("outputter", function.Text), optional("search_metadata", function.Dict), optional("search_function", function.Any),
 			optional("search_target", function.Any), optional("start_time", function.Text), optional("end_time", function.Text), progress),
 	}, {
 		Name: "jobs.active", Doc: "Asks all minions which jobs they are running.", Params: function.Params(progress), Run: r.activeJobs,
@@ -44,6 +44,9 @@ func describeJob(jid string, load *value.Dict) *value.Dict {
 	if at, ok := wire.JobTime(jid); ok {
 		started = at.Format(startTimeLayout)
 	}
+	if load == nil {
+		return value.NewDict().SetStr("Error", "Cannot contact returner or no job with this jid").SetStr("StartTime", started)
+	}
 	or := func(field, fallback string) value.Value {
 		if load.Has(field) {
 			return load.Get(field)
@@ -52,8 +55,8 @@ func describeJob(jid string, load *value.Dict) *value.Dict {
 	}
 	job := value.NewDict().Set("Function", or("fun", "unknown-function")).Set("Arguments", value.NewList(load.Items("arg")...)).
 		Set("Target", or("tgt", "unknown-target")).Set("Target-type", or("tgt_type", "list")).Set("User", or("user", "root"))
-	if load.Has("metadata") {
-		job.Set("Metadata", load.Get("metadata"))
+	if _, kwargs := function.SplitArgs(load.Items("arg")); load.Has("metadata") || kwargs.Has("metadata") {
+		job.Set("Metadata", cmp.Or(load.Get("metadata"), kwargs.Get("metadata")))
 	}
 	return job.SetStr("StartTime", started)
 }
@@ -82,8 +85,12 @@ func (r *Runners) job(ctx context.Context, jid string) (*value.Dict, error) {
 		}
 		results.Set(ret.Minion, result)
 	}
-	return value.NewDict().SetStr("jid", jid).Update(describeJob(jid, stored.Load)).
-		Set("Minions", value.NewList(stored.Load.Items("minions")...)).Set("Result", results), nil
+	job := value.NewDict().SetStr("jid", jid).Update(describeJob(jid, stored.Load))
+	if started := job.Get("StartTime"); stored.Load.Has("minions") {
+		job.Delete("StartTime") // Salt has it after the minions
+		job.Set("Minions", stored.Load.Get("minions")).Set("StartTime", started)
+	}
+	return job.Set("Result", results), nil
 }
 
 func (r *Runners) lookupJob(ctx context.Context, c *function.Call) (value.Value, error) {
@@ -113,11 +120,23 @@ func (r *Runners) lookupJob(ctx context.Context, c *function.Call) (value.Value,
 }
 
 func (r *Runners) listJobs(ctx context.Context, c *function.Call) (value.Value, error) {
-	from, fromErr := parseTime(c, "start_time", time.Time{})
-	until, untilErr := parseTime(c, "end_time", time.Unix(1<<40, 0))
+	from, fromErr := parseTime(c, "start_time")
+	until, untilErr := parseTime(c, "end_time")
 	if err := errors.Join(fromErr, untilErr); err != nil {
 		return nil, err
 	}
+	jobs, err := r.findJobs(ctx, jobSearch{c.Dict("search_metadata"), c.Value("search_function"), c.Value("search_target"), from, until})
+	return withOutputter(c, jobs), err
+}
+
+// jobSearch picks stored jobs. A zero field takes any.
+type jobSearch struct {
+	metadata         *value.Dict
+	function, target value.Value
+	from, until      time.Time
+}
+
+func (r *Runners) findJobs(ctx context.Context, s jobSearch) (*value.Dict, error) {
 	if r.History == nil {
 		return nil, errNoHistory
 	}
@@ -127,17 +146,18 @@ func (r *Runners) listJobs(ctx context.Context, c *function.Call) (value.Value, 
 			return nil, err
 		}
 		at, _ := wire.JobTime(job.ID)
-		if !at.Before(from) && !at.After(until) && sharesEntry(c.Dict("search_metadata"), job.Load.Dict("metadata")) &&
-			matchesAny(c.Value("search_function"), job.Load.Get("fun")) && matchesAny(c.Value("search_target"), job.Load.Get("tgt")) {
-			jobs.Set(job.ID, describeJob(job.ID, job.Load))
+		described := describeJob(job.ID, job.Load)
+		if !at.Before(s.from) && (s.until.IsZero() || !at.After(s.until)) && sharesEntry(s.metadata, described.Dict("Metadata")) &&
+			matchesAny(s.function, job.Load.Get("fun")) && matchesAny(s.target, job.Load.Get("tgt")) {
+			jobs.Set(job.ID, described)
 		}
 	}
 	return jobs, nil
 }
 
-func parseTime(c *function.Call, name string, fallback time.Time) (time.Time, error) {
+func parseTime(c *function.Call, name string) (time.Time, error) {
 	if c.Text(name) == "" {
-		return fallback, nil
+		return time.Time{}, nil
 	}
 	for _, day := range []string{"2006-01-02", "2006, Jan 2", "2006/01/02", "Jan 2 2006"} {
 		for _, clock := range []string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z07:00"} {
@@ -146,7 +166,7 @@ func parseTime(c *function.Call, name string, fallback time.Time) (time.Time, er
 			}
 		}
 	}
-	return fallback, fmt.Errorf("%s: write %q as in 2026-01-31 14:00", name, c.Text(name))
+	return time.Time{}, fmt.Errorf("%s: write %q as in 2026-01-31 14:00", name, c.Text(name))
 }
 
 func sharesEntry(wanted, metadata *value.Dict) bool {
@@ -174,12 +194,7 @@ func matchesAny(globs, names value.Value) bool {
 	return !value.Truthy(globs) || slices.ContainsFunc(words(names), globbing(globs))
 }
 
-func globbing(globs value.Value) func(name string) bool {
-	patterns := words(globs)
-	return func(name string) bool {
-		return slices.ContainsFunc(patterns, func(glob string) bool { return target.Glob(glob, name) })
-	}
-}
+func globbing(globs value.Value) func(name string) bool { return keys.Globs(words(globs)...) }
 
 func (r *Runners) activeJobs(ctx context.Context, _ *function.Call) (value.Value, error) {
 	active := value.NewDict()

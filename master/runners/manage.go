@@ -20,10 +20,13 @@ func (r *Runners) manage() []function.Function {
 			return value.FromStrings(up), err
 		},
 	}, {
-		Name: "manage.down", Doc: "Lists the accepted minions that do not answer a ping.",
-		Params: slices.Concat(function.Params(function.Lacking("removekeys", value.Bool(false))), selection),
+		Name: "manage.down", Doc: "Lists the accepted minions that do not answer a ping. `removekeys` deletes their keys, but for those that may be on another master.",
+		Params: slices.Concat(function.Params(flag("removekeys")), selection),
 		Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
-			_, down, err := r.ping(ctx, c)
+			up, down, err := r.ping(ctx, c)
+			if err == nil && len(down) > 0 && c.Bool("removekeys") {
+				err = r.removeKeys(ctx, up, down)
+			}
 			return value.FromStrings(down), err
 		},
 	}, {

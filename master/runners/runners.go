@@ -20,6 +20,7 @@ import (
 	"brine/internal/history"
 	"brine/internal/pillar"
 	"brine/internal/value"
+	"brine/master/store"
 )
 
 // Kind is a family of functions.
@@ -64,6 +65,11 @@ type Env struct {
 	Config  *config.Master
 	Sources Sources
 	History *history.Reader // nil if no brine master has run here
+	Store   *store.Store    // nil while the master is down
+	// Present returns the address of each minion that is connected. It is nil while the master is down.
+	Present func() map[string]string
+	// Elsewhere returns, for each minion that another master is known to hold, that master's name. It may be nil.
+	Elsewhere func(context.Context) (map[string]string, error)
 	// ClearMine removes one entry from the mines of some minions or, for "", all. It is nil while the master is down.
 	ClearMine func(minions []string, name string) error
 }
@@ -79,8 +85,9 @@ type Runners struct {
 func New(env Env) *Runners {
 	r := &Runners{Env: env, client: client.New(env.Config)}
 	r.families = map[Kind]*function.Registry{
-		Runner: function.NewRegistry(slices.Concat(r.manage(), r.jobs(), r.sources(), r.events(), r.mine())...),
-		Wheel:  function.NewRegistry(r.keys()...),
+		Runner: function.NewRegistry(slices.Concat(r.manage(), r.presence(), r.jobs(), r.jobSummaries(), r.cache(), r.execution(), r.utilities(), housekeeping(),
+			r.sources(), r.events(), r.mine())...),
+		Wheel: function.NewRegistry(r.keys()...),
 	}
 	if env.Sources.Pillar != nil {
 		env.Sources.Pillar.Offer(r.forPillar())
@@ -111,8 +118,9 @@ func Call(ctx context.Context, master *config.Master, log *slog.Logger, fun stri
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return answer, err
 	}
+	ctx, warnings := WithWarnings(ctx)
 	result := New(env).Run(ctx, Runner, fun, arg)
-	return client.RunnerResult{Return: result.Return, Success: result.Success}, nil
+	return client.RunnerResult{Return: result.Return, Success: result.Success, Warnings: warnings.Texts()}, nil
 }
 
 func (r *Runners) events() []function.Function {

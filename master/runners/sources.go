@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,7 +33,10 @@ func (r *Runners) sources() []function.Function {
 	return []function.Function{
 		listing("fileserver.file_list", "Lists an environment's files.", func(l files.Listing) []string { return l.Files }),
 		listing("fileserver.dir_list", "Lists an environment's folders.", func(l files.Listing) []string { return l.Dirs }),
+		listing("fileserver.empty_dir_list", "Lists an environment's empty folders.", func(l files.Listing) []string { return l.EmptyDirs }),
 		{
+			Name: "fileserver.symlink_list", Doc: "Gives an environment's symbolic links, with where each leads.", Params: function.Params(saltenv, backend), Run: r.listSymlinks,
+		}, {
 			Name: "fileserver.envs", Doc: "Lists the file server's environments.", Params: function.Params(backend, function.Lacking("sources", value.Bool(false))),
 			Run: func(ctx context.Context, c *function.Call) (value.Value, error) {
 				names, err := backends(c)
@@ -58,6 +62,19 @@ func (r *Runners) sources() []function.Function {
 			Params: function.Params(function.Optional("minion", function.Text, nil), saltenv),
 		},
 	}
+}
+
+func (r *Runners) listSymlinks(ctx context.Context, c *function.Call) (value.Value, error) {
+	names, err := backends(c)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.Sources.Files.List(ctx, c.Text("saltenv"), "", names...)
+	links := value.NewDict()
+	for _, path := range slices.Sorted(maps.Keys(found.Symlinks)) {
+		links.SetStr(path, found.Symlinks[path])
+	}
+	return links, err
 }
 
 func backends(c *function.Call) ([]string, error) {

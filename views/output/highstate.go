@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"brine/internal/jinja/builtin"
 	"brine/internal/value"
 )
 
@@ -21,22 +22,30 @@ type StateOptions struct {
 	HideUnchanged bool
 	// HideTimes is state_output_profile: False.
 	HideTimes bool
+	// Tabular, Percentages and CompressIDs are state_tabular, state_output_pct and state_compress_ids.
+	Tabular, Percentages, CompressIDs bool
+	// Terse and Exclude name the results (True, False, None) that the mode "filter" shortens and hides.
+	Terse, Exclude []string
 }
 
 // StateModes lists the values of StateOptions.Mode. With _id, a state is shown by its id and not its name.
 func StateModes() []string {
-	return []string{"full", "terse", "mixed", "changes", "full_id", "terse_id", "mixed_id", "changes_id"}
+	return []string{"full", "terse", "mixed", "changes", "filter", "full_id", "terse_id", "mixed_id", "changes_id", "filter_id"}
 }
 
 // highstate draws a map from minion to its state results.
-func (p painter) highstate(data value.Value, options StateOptions) (string, bool) {
-	hosts, ok := data.(*value.Dict)
-	if inner := hosts.Dict("data"); inner != nil && hosts.Has("outputter") {
-		hosts = inner
+// depth counts the orchestrations that it lies within.
+func (p painter) highstate(data value.Value, options StateOptions, depth int) (string, bool) {
+	hosts, ok := unwrapStates(data).(*value.Dict)
+	if !ok {
+		return "", false
+	}
+	if options.CompressIDs {
+		hosts = compressIDs(hosts)
 	}
 	var blocks []string
 	for host, results := range hosts.All() {
-		r := stateReport{painter: p, StateOptions: options, hostColor: green}
+		r := stateReport{painter: p, StateOptions: options, hostColor: green, depth: depth}
 		block, fits := r.host(value.Text(host), results)
 		ok = ok && fits
 		blocks = append(blocks, block)
@@ -49,6 +58,7 @@ type stateReport struct {
 	painter
 	StateOptions
 	hostColor color
+	depth     int
 	lines     []string
 
 	succeeded, failed, notRun, warned, changed int
@@ -108,6 +118,12 @@ func stateResults(data *value.Dict) ([]stateResult, bool) {
 
 func (r *stateReport) state(s stateResult) {
 	changed, changes := r.changes(s.Get("changes"))
+	if slices.Contains([]string{"state.orch", "state.orchestrate", "state.sls"}, s.Str("name")) {
+		if inner, fits := r.highstate(s.Get("changes"), r.StateOptions, r.depth+1); fits {
+			margin := strings.Repeat(" ", detailIndent*(r.depth+1))
+			changed, changes = true, margin+strings.ReplaceAll("\n"+inner, "\n", "\n"+margin)
+		}
+	}
 	c := r.count(s, changed)
 	unchanged := s.Bool("result") && !changed
 	mode, byID := strings.CutSuffix(r.Mode, "_id")
@@ -116,8 +132,9 @@ func (r *stateReport) state(s stateResult) {
 	}
 	switch {
 	case unchanged && r.HideUnchanged:
-	case mode == "terse", mode == "mixed" && c != red, mode == "changes" && unchanged:
+	case mode == "terse", mode == "mixed" && c != red, mode == "changes" && unchanged, mode == "filter" && slices.Contains(r.Terse, value.Text(s.Get("result"))):
 		r.terse(s, c)
+	case mode == "filter" && slices.Contains(r.Exclude, value.Text(s.Get("result"))):
 	default:
 		r.full(s, c, changes)
 	}
@@ -131,20 +148,20 @@ func (r *stateReport) count(s stateResult, changed bool) color {
 	} else {
 		r.serialMillis += millis
 	}
-	c := green
+	c, states := green, max(1, int(s.Int(compressedField)))
 	if changed {
 		c = cyan
-		r.changed++
+		r.changed += max(1, min(states, s.Dict.Dict("changes").Dict(compressedChanges).Len()))
 	}
 	switch {
 	case s.Get("result") == nil:
 		c, r.hostColor = lightYellow, lightYellow
-		r.notRun++
+		r.notRun += states
 	case s.Bool("result"):
-		r.succeeded++
+		r.succeeded += states
 	default:
 		c, r.hostColor = red, red
-		r.failed++
+		r.failed += states
 	}
 	return c
 }
@@ -180,13 +197,21 @@ func (r *stateReport) showsTimes(s stateResult) bool { return !r.HideTimes && s.
 
 func (r *stateReport) terse(s stateResult, c color) {
 	outcome := map[color]string{green: "Clean", cyan: "Changed", red: "Failed", lightYellow: "Differs"}[c]
+	if c == green && s.Bool("changes") {
+		outcome = "Changed" // an orchestration step whose minions changed nothing
+	}
+	started, lasted, margin := value.Text(s.Get("start_time")), value.Text(s.Get("duration")), " "
 	text := fmt.Sprintf(" Name: %s - Function: %s.%s - Result: %s", s.name, s.module, s.function, outcome)
 	if r.showsTimes(s) {
-		text += fmt.Sprintf(" - Started: %s - Duration: %s ms", value.Text(s.Get("start_time")), value.Text(s.Get("duration")))
+		text += fmt.Sprintf(" - Started: %s - Duration: %s ms", started, lasted)
 	}
-	margin := " "
+	if r.Tabular {
+		if margin, text = "", fmt.Sprintf("%10s.%-10s %-7s   Name: %s", s.module, s.function, outcome, s.name); r.showsTimes(s) {
+			text = fmt.Sprintf("%s [%7s ms] %s", started, lasted, text)
+		}
+	}
 	if s.Has("warnings") {
-		margin = r.paint(lightRed, "Warnings:\n"+strings.Join(value.Strings(s.Get("warnings")), "\n")) + margin
+		margin = r.paint(lightRed, "Warnings:\n"+strings.Join(value.Strings(s.Get("warnings")), "\n")) + cmp.Or(margin, "\n")
 	}
 	r.add(margin, c, text)
 }
@@ -208,7 +233,7 @@ func (r *stateReport) full(s stateResult, c color, changes string) {
 	r.lines = append(r.lines, r.wrap(c, "     Changes:   "+changes))
 	if s.Has("warnings") {
 		r.warned++
-		r.add("   ", lightRed, " Warnings: "+indented(fill(strings.Join(value.Strings(s.Get("warnings")), " "), 80-detailIndent)))
+		r.add("   ", lightRed, " Warnings: "+indented(builtin.Fill(strings.Join(value.Strings(s.Get("warnings")), " "), 80-detailIndent)))
 	}
 }
 
@@ -228,58 +253,4 @@ func extraData(s stateResult) string {
 		text.WriteString(" " + value.Text(data))
 	}
 	return text.String()
-}
-
-func fill(text string, width int) string {
-	var lines []string
-	for _, word := range strings.Fields(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (r *stateReport) summary(host string) {
-	total := r.succeeded + r.failed + r.notRun
-	width := len("Succeeded: ")
-	if total > 0 {
-		width += len(strconv.Itoa(max(r.succeeded, r.failed, r.notRun, r.warned)))
-	}
-	rule := strings.Repeat("-", width)
-	counted := func(label string, n int) string { return fmt.Sprintf("%s: %*d", label, width-len(label)-2, n) }
-	r.add("", cyan, "\nSummary for "+host+"\n"+rule)
-	r.lines = append(r.lines, r.paint(green, counted("Succeeded", r.succeeded+r.notRun))+r.changeCounts())
-	if r.failed > 0 {
-		r.add("", red, counted("Failed", r.failed))
-	} else {
-		r.add("", cyan, counted("Failed", 0))
-	}
-	if r.warned > 0 {
-		r.add("", lightRed, counted("Warnings", r.warned))
-	}
-	r.add("", cyan, fmt.Sprintf("%s\nTotal states run: %*d", rule, width-7, total))
-	if !r.HideTimes {
-		elapsed, unit := r.serialMillis+r.parallelMillis, "ms"
-		if elapsed > 999 {
-			elapsed, unit = elapsed/1000, "s"
-		}
-		r.add("", cyan, fmt.Sprintf("Total run time: %*.3f %s", width-5, elapsed, unit))
-	}
-}
-
-func (r *stateReport) changeCounts() string {
-	var counts []string
-	if r.notRun > 0 {
-		counts = append(counts, r.paint(lightYellow, "unchanged="+strconv.Itoa(r.notRun)))
-	}
-	if r.changed > 0 {
-		counts = append(counts, r.paint(green, "changed="+strconv.Itoa(r.changed)))
-	}
-	if len(counts) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(counts, ", ") + ")"
 }

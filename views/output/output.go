@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"brine/internal/jinja/builtin"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -26,7 +27,7 @@ type Options struct {
 
 // Formats lists the outputters that a user may ask for.
 func Formats() []string {
-	return []string{"nested", "highstate", "json", "yaml", "txt", "raw", "key", "quiet"}
+	return []string{"nested", "highstate", "json", "yaml", "txt", "raw", "key", "quiet", "pprint", "newline_values_only"}
 }
 
 // Render returns data as it is printed, with its final newline, or "" if nothing is.
@@ -49,10 +50,14 @@ func Render(data value.Value, hint string, failed bool, options Options) string 
 		text = p.harmless(renderTxt(data))
 	case "raw":
 		text = p.harmless(value.Text(data))
+	case "pprint":
+		text = p.harmless(builtin.Pretty(data))
+	case "newline_values_only":
+		text = p.harmless(renderValues(data))
 	case "key":
 		text, ok = p.keys(data)
 	case "highstate":
-		text, ok = p.highstate(data, options.States)
+		text, ok = p.highstate(data, options.States, 0)
 	case "no_return":
 		text = p.noReturn(data, 0)
 	default:
@@ -109,8 +114,11 @@ func renderYAML(data value.Value, indent *int) string {
 
 func renderTxt(data value.Value) string {
 	d, ok := data.(*value.Dict)
+	if text, isText := data.(value.Str); isText {
+		return string(text)
+	}
 	if !ok {
-		return value.Text(data)
+		return builtin.Pretty(data)
 	}
 	var text strings.Builder
 	for key, v := range d.All() {
@@ -123,6 +131,23 @@ func renderTxt(data value.Value) string {
 		}
 	}
 	return text.String()
+}
+
+// renderValues gives each minion's result a line, or each item if the result is a list.
+func renderValues(data value.Value) string {
+	hosts, isMap := data.(*value.Dict)
+	if !isMap {
+		hosts = value.NewDict().Set("", data)
+	}
+	var lines []string
+	for _, result := range hosts.All() {
+		if _, isList := value.AsItems(result); isList {
+			lines = append(lines, strings.Join(value.Strings(result), "\n"))
+		} else {
+			lines = append(lines, value.Text(result))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // splitLines is Python's str.splitlines.
