@@ -120,5 +120,8 @@ func fieldsOf(ctx context.Context, result function.Result) *value.Dict {
 	if result.Out != "" {
 		fields.SetStr("out", result.Out)
 	}
+	if result.Fallback != "" {
+		fields.SetStr("brine_fallback", result.Fallback)
+	}
 	return fields
 }

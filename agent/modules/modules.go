@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"brine/agent/fileclient"
+	"brine/agent/state/step"
 	"brine/internal/function"
 	"brine/internal/function/common"
 	"brine/internal/jinja"
@@ -24,15 +25,24 @@ const (
 
 // Modules is every function of one minion.
 type Modules struct {
-	host      Host
-	registry  *function.Registry
-	files     *fileclient.Client
-	templates jinja.Cache
+	host       Host
+	registry   *function.Registry
+	files      *fileclient.Client
+	templates  *jinja.Cache
+	moreStates []step.Function
 }
 
 // New returns the functions, bound to host.
 func New(host Host) *Modules {
-	m := &Modules{host: host, files: host.Files()}
+	m := &Modules{host: host, files: host.Files(), templates: &jinja.Cache{}}
+	m.register()
+	return m
+}
+
+// register binds the functions to m.host. Each state run does so anew, on a copy of m whose host
+// holds the run's pillar.
+func (m *Modules) register() {
+	host := m.host
 	env := common.Env{
 		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
 	}
@@ -41,8 +51,8 @@ func New(host Host) *Modules {
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
 		m.machineFunctions(),
+		m.stateFunctions(), m.sysStateFunctions(), m.syncFunctions(), m.cmdScriptFunctions(),
 	)...)
-	return m
 }
 
 // Run runs one function of a job; a compound job takes one call for each. job holds the
@@ -53,11 +63,11 @@ func (m *Modules) Run(ctx context.Context, job *value.Dict, fun string, arg []va
 		err := function.Errorf(function.Invalid, "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. "+
 			"Only saltutil.refresh_pillar allowed in blackout mode.")
 		// salt-call is exempt, as in Salt: it is how an operator on the machine ends a blackout.
-		if job.Str("tgt") != "salt-call" || job.Has("tgt_type") {
+		if !isSaltCall(job) {
 			return function.Result{Return: value.Str(function.Describe(fun, err)), Retcode: 1, Out: "nested", Err: err}
 		}
 	}
-	return m.registry.Run(fileclient.Remembering(ctx), job, fun, arg)
+	return m.runOrHandOver(fileclient.Remembering(ctx), job, fun, arg)
 }
 
 func (m *Modules) inBlackout(fun string) bool {
@@ -72,7 +82,7 @@ func (m *Modules) inBlackout(fun string) bool {
 func (m *Modules) render(ctx context.Context, template common.Template) (value.Value, error) {
 	renderer := sls.New(sls.Options{
 		Files: m.files, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(),
-		Cache: &m.templates, Now: time.Now,
+		Cache: m.templates, Now: time.Now,
 	})
 	return renderer.Render(ctx, sls.File{
 		Path: template.Path, Saltenv: template.Saltenv, Source: template.Source, Context: template.Context, Pipeline: template.Pipeline,

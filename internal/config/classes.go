@@ -116,8 +116,6 @@ func unsafeInMinion(key string) string {
 		return "messages would not be signed"
 	case "minion_blackout":
 		return "jobs would run"
-	case "lock_saltenv":
-		return "a job could choose another environment"
 	}
 	return ""
 }

@@ -123,6 +123,7 @@ func (r *reader) minion() *Minion {
 	r.masters(m)
 	r.linkTimers(m)
 	r.checkGrains()
+	r.stateSettings()
 	return m
 }
 
@@ -148,6 +149,9 @@ func (r *reader) minionBrine() MinionBrine {
 		OutboxMaxBytes:     int64(b.count("outbox_max_bytes", 64<<20)),
 		OutboxMaxAge:       b.duration("outbox_max_age", 7*24*time.Hour),
 		StopGrace:          b.wait("stop_grace", 2*time.Second),
+	}
+	if b.has("salt_fallback") && !filepath.IsAbs(r.text("brine:salt_fallback")) {
+		r.invalid("brine:salt_fallback", "must be the full path of a stock salt-call")
 	}
 	if settings.HeartbeatTimeout <= settings.HeartbeatInterval {
 		r.invalid("brine:heartbeat_timeout", "must be longer than heartbeat_interval (%v), but is %v",

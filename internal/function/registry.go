@@ -61,6 +61,8 @@ type Result struct {
 	Out string
 	// Err is why the function gave no result. Return then holds Salt's wording of it.
 	Err error
+	// Fallback, if set, says that a stock salt-call ran the job, and why.
+	Fallback string
 }
 
 // Run calls a function for a job. job holds the job's fields and may be nil. arg is the

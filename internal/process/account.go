@@ -69,7 +69,7 @@ func (a *Account) LoginEnv(ctx context.Context, shell string) []string {
 
 // ask returns what a command prints, or "" if it fails.
 func ask(ctx context.Context, args ...string) string {
-	result, err := Run(ctx, Command{Args: args, Dir: "/", Timeout: lookupTimeout})
+	result, err := Run(WithUser(ctx, ""), Command{Args: args, Dir: "/", Timeout: lookupTimeout})
 	if err != nil || result.Status != 0 {
 		return ""
 	}

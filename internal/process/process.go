@@ -68,6 +68,12 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, fmt.Errorf("the command was not started: %w", context.Cause(ctx))
 	}
+	if skips(ctx, c) {
+		return Result{}, nil
+	}
+	if err := c.takeDefaults(ctx); err != nil {
+		return Result{}, err
+	}
 	hideInherited()
 	cmd, err := c.prepare()
 	if err != nil {

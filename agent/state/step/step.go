@@ -2,6 +2,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -30,7 +31,13 @@ type Function struct {
 	Lacks func(ctx context.Context, step *Step) []string
 }
 
-// Step is one use of a state function, with its checked arguments.
+// Declaration is f in the form that binds and describes arguments. It cannot be run.
+func (f *Function) Declaration() *function.Function {
+	return &function.Function{Name: f.Name, Doc: f.Doc, Params: f.Params}
+}
+
+// Step is one use of a state function, with its checked arguments. The state's runas and umask are in
+// the context: process.Run obeys both, and code that creates files asks process.Umask.
 type Step struct {
 	*function.Call
 	*Run
@@ -38,13 +45,15 @@ type Step struct {
 	Test bool
 	// Low is the state's entry in the low state, with __id__, __sls__ and __env__. It is only read.
 	Low *value.Dict
+	// Watched names, as "module: id", the watched states that changed.
+	Watched []string
 }
 
 // Name is the state's name argument.
 func (s *Step) Name() string { return s.Text("name") }
 
-// Saltenv is the environment that the state came from.
-func (s *Step) Saltenv() string { return s.Low.Str("__env__") }
+// Saltenv is the environment that the state names, or else the one that it came from.
+func (s *Step) Saltenv() string { return cmp.Or(s.Low.Str("saltenv"), s.Low.Str("__env__"), "base") }
 
 // Run is what the steps of one state run share. Its maps are only read.
 type Run struct {

@@ -151,7 +151,7 @@ func SplitWords(line string) ([]string, error) {
 }
 
 func account(ctx context.Context, c *function.Call) (*process.Account, error) {
-	name, group := c.Text("runas"), c.Text("group")
+	name, group := cmp.Or(c.Text("runas"), process.User(ctx)), c.Text("group")
 	if name == "" && group == "" {
 		return nil, nil
 	}

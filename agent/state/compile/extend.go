@@ -1,0 +1,175 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+
+	"brine/internal/target"
+	"brine/internal/value"
+)
+
+// finder finds IDs by what other states call them. Its indexes are built when first needed.
+type finder struct {
+	high       *value.Dict
+	byArgument map[[2]string][]value.Value // by module and the value of any argument
+	byName     map[string]declared
+	bySLS      map[string][]declared
+}
+
+func (f *finder) body(id value.Value) *value.Dict {
+	if value.CheckKey(id) != nil {
+		return nil
+	}
+	held, _ := f.high.LookupKey(id)
+	body, _ := held.(*value.Dict)
+	return body
+}
+
+func (f *finder) index() {
+	if f.byArgument != nil {
+		return
+	}
+	f.byArgument, f.byName, f.bySLS = map[[2]string][]value.Value{}, map[string]declared{}, map[string][]declared{}
+	for state := range states(f.high) {
+		file := state.body.Str("__sls__")
+		f.bySLS[file] = append(f.bySLS[file], state)
+		for _, arg := range state.args.Items {
+			key, held, _ := firstEntry(arg)
+			text, isText := held.(value.Str)
+			if !isText {
+				continue
+			}
+			at := [2]string{state.module, string(text)}
+			if ids := f.byArgument[at]; len(ids) == 0 || !value.Equal(ids[len(ids)-1], state.id) {
+				f.byArgument[at] = append(ids, state.id)
+			}
+			if _, taken := f.byName[string(text)]; key == "name" && !taken {
+				f.byName[string(text)] = state
+			}
+		}
+	}
+}
+
+// ids returns name if it is an ID, or else the IDs where module has it as an argument.
+// With strict, an ID counts only if it has a state of that module.
+func (f *finder) ids(name value.Value, module string, strict bool) []value.Value {
+	if body := f.body(name); body != nil && (!strict || body.Has(module)) {
+		return []value.Value{name}
+	}
+	f.index()
+	return f.byArgument[[2]string{module, value.Text(name)}]
+}
+
+// applyExtends folds __extend__ into the states that it names.
+func applyExtends(high *value.Dict) (problems Problems) {
+	extensions := high.Items(extendKey)
+	high.Delete(extendKey)
+	f := &finder{high: high}
+	for _, entry := range extensions {
+		bodies, _ := entry.(*value.Dict)
+		f.extendAll(bodies, false, &problems)
+	}
+	return problems
+}
+
+func (f *finder) extendAll(extensions *value.Dict, strict bool, problems *Problems) {
+	excluded, _ := exclusions(f.high)
+	for name, held := range extensions.All() {
+		extension, _ := held.(*value.Dict)
+		added := slices.Collect(statesOf(name, extension))
+		if len(added) == 0 {
+			continue
+		}
+		ids := f.ids(name, added[0].module, strict)
+		if len(ids) != 1 {
+			problems.add(PlaceOf(extension, value.Text(name)), "Cannot extend ID '%[1]s' in '%[2]s:%[3]s'. It is not part of the high state.\n"+
+				"This is likely due to a missing include statement or an incorrectly typed ID.\nEnsure that a state with an ID of '%[1]s' is available\n"+
+				"in environment '%[2]s' and to SLS '%[3]s'", value.Text(name), cmp.Or(extension.Str("__env__"), baseEnv), cmp.Or(extension.Str("__sls__"), baseEnv))
+			continue
+		}
+		if slices.Contains(excluded, extension.Str("__sls__")) {
+			continue
+		}
+		for _, state := range added {
+			f.extend(f.body(ids[0]), state)
+		}
+	}
+}
+
+func (f *finder) extend(body *value.Dict, extension declared) {
+	args, ok := body.Get(extension.module).(*value.List)
+	if !ok {
+		body.Set(extension.module, extension.args)
+		f.byArgument = nil
+		return
+	}
+	for _, arg := range extension.args.Items {
+		if !replaceArgument(args, arg) {
+			args.Append(arg)
+		}
+		if key, _, _ := firstEntry(arg); key == "name" {
+			f.byArgument = nil
+		}
+	}
+}
+
+// replaceArgument puts arg in the place of its like, and reports whether there was one. Requisites add up.
+func replaceArgument(args *value.List, arg value.Value) (found bool) {
+	_, isFunction := arg.(value.Str)
+	key, held, isMap := firstEntry(arg)
+	for i, old := range args.Items {
+		_, wasFunction := old.(value.Str)
+		oldKey, oldHeld, wasMap := firstEntry(old)
+		_, wasList := oldHeld.(*value.List)
+		_, isList := held.(*value.List)
+		switch {
+		case isMap && wasMap && key == oldKey && IsRequisite(key) && isList && wasList:
+			longer := old.(*value.Dict).Copy()
+			extendList(longer, key, items(held)...)
+			args.Items[i], found = longer, true
+		case isMap && wasMap && key == oldKey, isFunction && wasFunction:
+			args.Items[i], found = arg, true
+		case key == "name" && oldKey == "names":
+			args.Items[i] = arg
+		}
+	}
+	return found
+}
+
+// Exclude adds SLS names, or maps of sls or id, to what high data leaves out.
+func Exclude(high *value.Dict, excluded []value.Value) {
+	if len(excluded) > 0 {
+		extendList(high, excludeKey, excluded...)
+	}
+}
+
+func exclusions(high *value.Dict) (files []string, ids map[string]bool) {
+	ids = map[string]bool{}
+	for _, entry := range high.Items(excludeKey) {
+		switch key, held, isMap := firstEntry(entry); {
+		case !isMap:
+			files = append(files, value.Text(entry))
+		case key == "sls":
+			files = append(files, value.Text(held))
+		case key == "id":
+			ids[value.Text(held)] = true
+		}
+	}
+	return files, ids
+}
+
+func withoutExcluded(high *value.Dict) *value.Dict {
+	if !high.Has(excludeKey) {
+		return high
+	}
+	files, ids := exclusions(high)
+	kept := value.NewDict()
+	for id, held := range high.All() {
+		body, _ := held.(*value.Dict)
+		file := body.Str("__sls__")
+		if !ids[value.Text(id)] && !slices.ContainsFunc(files, func(glob string) bool { return file != "" && target.Glob(glob, file) }) {
+			kept.SetKey(id, held)
+		}
+	}
+	return kept
+}
