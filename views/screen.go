@@ -147,6 +147,9 @@ func (s screen) counts() line {
 	if n := s.Totals.ReactorErrors; n > 0 {
 		parts = append(parts, ink(bad, count(int(n), "reactor error")))
 	}
+	if n := s.Totals.Overloads; n > 0 {
+		parts = append(parts, ink(warn, count(int(n), "overload report")))
+	}
 	if n := s.Totals.Duplicates; n > 0 {
 		parts = append(parts, ink(warn, count(int(n), "duplicate")))
 	}

@@ -45,6 +45,9 @@ func masterSummary(e source.Event) line {
 	switch data := e.Data; {
 	case e.Tag == source.ReactorErrorTag:
 		return ink(bad, fmt.Sprintf("%s failed for %s: %s", brief(data.Get("file")), brief(data.Get("tag")), brief(data.Get("error"))))
+	case e.Tag == event.OverloadTag:
+		from := strings.Join(value.Strings(data.Get("from")), ", ")
+		return ink(warn, strings.TrimSuffix(fmt.Sprintf("%d %s: %s", data.Int("count"), brief(data.Get("what")), brief(value.Str(from))), ": "))
 	case e.Tag == source.AuthTag || e.Tag == source.KeyTag:
 		return ink(dim, data.Str("act"))
 	case strings.HasPrefix(e.Tag, source.PresencePrefix) && data.Bool("connected"):

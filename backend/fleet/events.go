@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"brine/backend/source"
+	"brine/internal/event"
 )
 
 // Scrollback. Link reports have their own, so that they cannot push real events out.
@@ -28,7 +29,7 @@ type Entry struct {
 
 // Totals count since the console started, not only what is in the scrollback.
 type Totals struct {
-	Rows, Events, Reports, Duplicates, ReactorErrors uint64
+	Rows, Events, Reports, Duplicates, ReactorErrors, Overloads uint64
 }
 
 type eventLog struct {
@@ -69,6 +70,9 @@ func (l *eventLog) add(o source.Observation, e source.Event, verdict Verdict) {
 	}
 	if e.Tag == source.ReactorErrorTag {
 		l.totals.ReactorErrors++
+	}
+	if e.Tag == event.OverloadTag && e.ByMaster() {
+		l.totals.Overloads++
 	}
 	l.events.add(entry, maxEvents, Budget(maxEventBytes, l.minions))
 }

@@ -23,13 +23,18 @@ type Query struct {
 
 func endOfTime() time.Time { return time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
-// Stored returns the newest stored or recorded events that the query picks, oldest first.
-// Where the source keeps none, the error says why.
-func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
+func (q Query) withDefaults() Query {
 	q.Limit = min(cmp.Or(max(q.Limit, 0), MaxFound), MaxFound)
 	if q.Before.IsZero() {
 		q.Before = endOfTime()
 	}
+	return q
+}
+
+// Stored returns the newest stored or recorded events that the query picks, oldest first.
+// Where the source keeps none, the error says why.
+func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
+	q = q.withDefaults()
 	if err := s.CheckHistory(); err != nil {
 		return nil, err
 	}
@@ -70,7 +75,7 @@ func (q Query) inFile(ctx context.Context, name, path string) (found []Observati
 	}
 	defer file.Close()
 	weight := 0
-	for e, err := range file.EventsBack(ctx, q.Since, q.Before) {
+	for e, err := range file.EventsBack(ctx, q.Since, q.Before, q.storedAsTyped()...) {
 		if err != nil {
 			return nil, err
 		}
@@ -83,6 +88,25 @@ func (q Query) inFile(ctx context.Context, name, path string) (found []Observati
 	}
 	slices.Reverse(found)
 	return found, nil
+}
+
+// storedAsTyped returns the words that can only match text, and so must be in an event's stored bytes.
+// SQLite then passes over the other events, which is many times faster than decoding them.
+func (q Query) storedAsTyped() (texts []string) {
+	const (
+		plain         = "abcdefghijklmnopqrstuvwxyz0123456789-_./@"
+		spelledByJSON = "true false null nan -infinity base64"
+		longestNumber = 19
+	)
+	for _, word := range q.Words {
+		word = strings.ToLower(word)
+		isNumber := strings.Trim(word, "0123456789.e-") == "" && strings.Count(word, ".") < 2 && len(word) <= longestNumber
+		isTime := strings.Trim(word, "0123456789.t-") == "" && strings.ContainsAny(word, "t-")
+		if strings.Trim(word, plain) == "" && !isNumber && !isTime && !strings.Contains(spelledByJSON, word) {
+			texts = append(texts, word)
+		}
+	}
+	return texts
 }
 
 // Picks matches the words. It looks only at what is shown, so that a search cannot be used to guess a masked value.

@@ -75,7 +75,7 @@ func (e Event) ByMaster() bool {
 			return true
 		}
 	}
-	return e.Tag == AuthTag || e.Tag == KeyTag || e.Tag == "key" || e.Tag == MasterStartTag
+	return e.Tag == AuthTag || e.Tag == KeyTag || e.Tag == "key" || e.Tag == MasterStartTag || e.Tag == event.OverloadTag
 }
 
 // ByMinion reports whether the event shows that a minion sent it.
