@@ -66,16 +66,23 @@ func trimValue(item value.Value, limit int) value.Value {
 // fire stamps an event of the master's own and sends it. It takes over data.
 func (m *Master) fire(tag string, data *value.Dict) { m.relay(event.Stamped(tag, data, time.Now())) }
 
+// fireUnhurried is fire for the events of a whole fleet's sign-ins, which may share their commits.
+func (m *Master) fireUnhurried(tag string, data *value.Dict) {
+	m.relayThrough(m.store.QueueUnhurried, event.Stamped(tag, data, time.Now()))
+}
+
 // relay stores an event and then announces it. Nobody awaits an acknowledgement,
 // so it is announced even if the disk fails.
-func (m *Master) relay(e event.Event) {
+func (m *Master) relay(e event.Event) { m.relayThrough(m.store.Queue, e) }
+
+func (m *Master) relayThrough(queue func(func(*store.Tx) error, func(error)), e event.Event) {
 	out, err := m.prepare(e)
 	if err != nil {
 		m.noise.Warn("dropped an event", "tag", clip(e.Tag), "error", err)
 		return
 	}
 	out.own = true
-	m.store.Queue(func(tx *store.Tx) error { return tx.AddEvent(time.Now(), out.Tag, out.packed) }, func(err error) {
+	queue(func(tx *store.Tx) error { return tx.AddEvent(time.Now(), out.Tag, out.packed) }, func(err error) {
 		if err != nil {
 			m.noise.Warn("an event is not in the history", "tag", clip(e.Tag), "error", err)
 		}

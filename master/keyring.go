@@ -54,7 +54,8 @@ type session struct {
 	file   fs.FileInfo // of the accepted key when it was last read
 	proof  string      // a tok that has verified
 	seed   maphash.Seed
-	nonces []uint64
+	nonces []uint32 // a ring of hashes; a chance match costs the minion one sign-in
+	oldest int
 }
 
 func newKeyring(master *config.Master, now time.Time) (*keyring, error) {
@@ -215,10 +216,14 @@ func (s *session) vouch(request wire.Request, ttl time.Duration, now time.Time) 
 	if request.Load.Str("cmd") == "_pillar" {
 		return nil
 	}
-	nonce := maphash.String(s.seed, request.Nonce)
+	nonce := uint32(maphash.String(s.seed, request.Nonce))
 	if slices.Contains(s.nonces, nonce) {
 		return errors.New("it is a replay")
 	}
-	s.nonces = append(s.nonces[max(0, len(s.nonces)-rememberedNonces+1):], nonce)
+	if len(s.nonces) < rememberedNonces {
+		s.nonces = append(s.nonces, nonce)
+	} else {
+		s.nonces[s.oldest], s.oldest = nonce, (s.oldest+1)%rememberedNonces
+	}
 	return nil
 }

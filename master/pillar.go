@@ -50,16 +50,18 @@ func (m *Master) recordPillar(asked pillar.Request, compiled pillar.Result, dige
 		generation.Data, err = value.Pack(compiled.Data)
 	}
 	if err == nil {
-		err = m.store.Write(func(tx *store.Tx) error {
+		stored := make(chan error, 1)
+		m.store.QueueUnhurried(func(tx *store.Tx) error {
 			if err := tx.SetGrains(time.Now(), asked.ID, grains); err != nil || asked.Override.Len() > 0 {
 				return err
 			}
 			return tx.SetPillar(time.Now(), asked.ID, generation)
-		})
+		}, func(err error) { stored <- err })
+		err = <-stored
 	}
 	if err != nil {
 		m.noise.Warn("a minion's grains and pillar are not in the history", "minion", asked.ID, "error", err)
 		return
 	}
-	m.fire("minion/refresh/"+asked.ID, value.NewDict().SetStr("Minion data cache refresh", asked.ID))
+	m.fireUnhurried("minion/refresh/"+asked.ID, value.NewDict().SetStr("Minion data cache refresh", asked.ID))
 }

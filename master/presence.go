@@ -155,7 +155,7 @@ func (m *Master) summonQuietMinions(now time.Time) {
 }
 
 func (m *Master) firePresence(id string, connected bool) {
-	m.fire("brine/presence/"+id, value.NewDict().SetStr("id", id).Set("connected", value.Bool(connected)))
+	m.fireUnhurried("brine/presence/"+id, value.NewDict().SetStr("id", id).Set("connected", value.Bool(connected)))
 }
 
 func (m *Master) fireRollCall() {

@@ -102,7 +102,7 @@ func (m *Master) signIn(ctx context.Context, load *value.Dict) (value.Value, err
 	}
 	if err == nil && m.config.AuthEvents {
 		act := map[wire.Refusal]string{admitted: "accept", wire.Pending: "pend", wire.Rejected: "reject", wire.Denied: "denied", wire.Full: "full"}[refusal]
-		m.fire("salt/auth", value.NewDict().Set("result", value.Bool(refusal == admitted || refusal == wire.Pending)).
+		m.fireUnhurried("salt/auth", value.NewDict().Set("result", value.Bool(refusal == admitted || refusal == wire.Pending)).
 			SetStr("act", act).SetStr("id", request.ID).SetStr("pub", public.PEM))
 	}
 	return reply, err

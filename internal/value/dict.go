@@ -10,7 +10,7 @@ import (
 )
 
 // Most maps on the wire are this small, and a scan beats building an index.
-const scanLimit = 12
+const scanLimit = 24
 
 // Dict is a map that keeps insertion order. Reading a nil *Dict finds nothing.
 // The methods that take a string serve the usual text keys; those ending in
@@ -117,6 +117,9 @@ func (d *Dict) SetKey(key, v Value) *Dict {
 		d.entries[i].value = v
 		return d
 	}
+	if d.entries == nil {
+		d.entries = make([]entry, 0, 4)
+	}
 	d.entries = append(d.entries, entry{key, v})
 	if d.index != nil {
 		d.index[hashKey(key)] = len(d.entries) - 1
@@ -153,7 +156,8 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return NewDict()
 	}
-	copied := &Dict{entries: slices.Clone(d.entries)}
+	const roomToAdd = 2 // most copies are made to add something
+	copied := &Dict{entries: append(make([]entry, 0, len(d.entries)+roomToAdd), d.entries...)}
 	copied.reindex()
 	return copied
 }

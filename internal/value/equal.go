@@ -1,12 +1,12 @@
 package value
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"io"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -52,13 +52,21 @@ func equalDicts(a, b *Dict) bool {
 // Digest is a SHA-256 of v in hex. It tells types apart and ignores the order of maps.
 func Digest(v Value) string {
 	hash := sha256.New()
-	writeCanonical(hash, v)
+	buffered := bufio.NewWriterSize(hash, 512)
+	writeCanonical(buffered, v)
+	_ = buffered.Flush() // a hash takes all
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-func writeCanonical(w io.Writer, v Value) {
+func writeCounted(w *bufio.Writer, kind string, count int, text string) {
+	_, _ = w.WriteString(kind)
+	_, _ = w.Write(append(strconv.AppendInt(w.AvailableBuffer(), int64(count), 10), ':'))
+	_, _ = w.WriteString(text)
+}
+
+func writeCanonical(w *bufio.Writer, v Value) {
 	if items, ok := AsItems(v); ok {
-		_, _ = fmt.Fprintf(w, "[%d:", len(items))
+		writeCounted(w, "[", len(items), "")
 		for _, item := range items {
 			writeCanonical(w, item)
 		}
@@ -67,7 +75,7 @@ func writeCanonical(w io.Writer, v Value) {
 	d, ok := v.(*Dict)
 	if !ok {
 		text := Text(v)
-		_, _ = fmt.Fprintf(w, "%s%d:%s", TypeName(v), len(text), text)
+		writeCounted(w, TypeName(v), len(text), text)
 		return
 	}
 	type spelled struct {
@@ -79,9 +87,9 @@ func writeCanonical(w io.Writer, v Value) {
 		sorted = append(sorted, spelled{Repr(key), item})
 	}
 	slices.SortFunc(sorted, func(a, b spelled) int { return strings.Compare(a.key, b.key) })
-	_, _ = fmt.Fprintf(w, "{%d:", len(sorted))
+	writeCounted(w, "{", len(sorted), "")
 	for _, e := range sorted {
-		_, _ = fmt.Fprintf(w, "%d:%s", len(e.key), e.key)
+		writeCounted(w, "", len(e.key), e.key)
 		writeCanonical(w, e.value)
 	}
 }

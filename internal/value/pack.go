@@ -3,22 +3,32 @@ package value
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
 
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Pack encodes v as msgpack, as Python would. Only valid UTF-8 is written as
 // str: one bad str makes Salt read a whole event as bytes.
 func Pack(v Value) ([]byte, error) {
-	var out bytes.Buffer
+	const largestKept = 64 << 10
+	out, _ := scratch.Get().(*bytes.Buffer)
+	out.Reset()
 	encoder := msgpack.GetEncoder()
 	defer msgpack.PutEncoder(encoder)
-	encoder.Reset(&out)
+	encoder.Reset(out)
 	if err := pack(encoder, v, 0); err != nil {
 		return nil, err
 	}
-	return out.Bytes(), nil
+	if out.Cap() > largestKept {
+		return out.Bytes(), nil
+	}
+	defer scratch.Put(out)
+	return bytes.Clone(out.Bytes()), nil
 }
 
 func pack(e *msgpack.Encoder, v Value, depth int) error {
@@ -62,7 +72,7 @@ func packRaw(e *msgpack.Encoder, headerErr error, body string) error {
 	if headerErr != nil {
 		return headerErr
 	}
-	_, err := e.Writer().Write([]byte(body))
+	_, err := io.WriteString(e.Writer(), body)
 	return err
 }
 

@@ -11,12 +11,19 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"brine/internal/history"
 )
 
-// A caller waits while this many writes are queued.
-const maxBatch = 512
+const (
+	// A caller waits while this many writes are queued.
+	maxBatch = 512
+	// Beyond a burst, unhurried writes alone cause no more commits a second than this.
+	unhurriedCommits, unhurriedBurst = 50, 20
+)
 
 var errClosed = errors.New("the master is stopping")
 
@@ -35,8 +42,9 @@ type Store struct {
 }
 
 type write struct {
-	apply func(*Tx) error
-	done  func(error)
+	apply     func(*Tx) error
+	done      func(error)
+	unhurried bool
 }
 
 // Open opens the file at path, creating or migrating it.
@@ -98,13 +106,23 @@ func (s *Store) Close() error {
 // failed. If apply fails, so does every write in its batch. Both run on the
 // writer's goroutine, in the order queued, and must neither block nor queue more.
 func (s *Store) Queue(apply func(*Tx) error, done func(error)) {
+	s.enqueue(write{apply: apply, done: done})
+}
+
+// QueueUnhurried is Queue for what a whole fleet may cause at once. When the file is busy it
+// waits some milliseconds for company, since a commit costs more than many writes.
+func (s *Store) QueueUnhurried(apply func(*Tx) error, done func(error)) {
+	s.enqueue(write{apply: apply, done: done, unhurried: true})
+}
+
+func (s *Store) enqueue(w write) {
 	s.closing.RLock()
 	defer s.closing.RUnlock()
 	if s.closed {
-		done(errClosed)
+		w.done(errClosed)
 		return
 	}
-	s.queue <- write{apply, done}
+	s.queue <- w
 }
 
 // Write is Queue, and returns the outcome.
@@ -116,8 +134,13 @@ func (s *Store) Write(apply func(*Tx) error) error {
 
 func (s *Store) run() {
 	defer close(s.done)
+	pace := rate.NewLimiter(unhurriedCommits, unhurriedBurst)
 	for first := range s.queue {
 		batch := []write{first}
+		if first.unhurried && !pace.Allow() {
+			batch = s.awaitCompany(batch)
+			pace.Allow() // the wait has earned one commit, and this is it
+		}
 		for len(s.queue) > 0 && len(batch) < maxBatch {
 			batch = append(batch, <-s.queue)
 		}
@@ -126,6 +149,23 @@ func (s *Store) run() {
 			w.done(err)
 		}
 	}
+}
+
+// awaitCompany gathers writes until one is in a hurry, or the time between two commits has passed.
+func (s *Store) awaitCompany(batch []write) []write {
+	enough := time.After(time.Second / unhurriedCommits)
+	for batch[len(batch)-1].unhurried && len(batch) < maxBatch {
+		select {
+		case w, open := <-s.queue:
+			if !open {
+				return batch
+			}
+			batch = append(batch, w)
+		case <-enough:
+			return batch
+		}
+	}
+	return batch
 }
 
 func (s *Store) commit(batch []write) error {

@@ -68,7 +68,7 @@ var writeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func Open(socket net.Conn, options Options) (conn *Conn, err error) {
 	c := &Conn{socket: socket}
 	c.pulse = newPulse(socket, options.Heartbeat, c.Ping)
-	c.guard = newGuard(socket, c.pulse, options.Budget)
+	c.guard = newGuard(socket, c.pulse, options)
 	defer func() {
 		// zmq4 panics on a READY command with cut-off metadata.
 		if problem := recover(); problem != nil {
@@ -89,6 +89,7 @@ func Open(socket net.Conn, options Options) (conn *Conn, err error) {
 	if err != nil {
 		return nil, err
 	}
+	c.zmq.Meta, c.zmq.Peer.Meta = nil, nil // nothing reads them again, and they are a fifth of a connection's heap
 	c.guard.limit = MaxMessageBytes
 	if options.MaxMessage > 0 {
 		c.guard.limit = options.MaxMessage

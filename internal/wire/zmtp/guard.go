@@ -33,8 +33,12 @@ type guard struct {
 	admitted []byte // the unread rest of the current message
 }
 
-func newGuard(socket io.Closer, in io.Reader, budget *Budget) *guard {
-	return &guard{in: bufio.NewReaderSize(in, 1<<10), socket: socket, budget: budget, limit: maxHandshakeBytes, greeting: greetingBytes}
+func newGuard(socket io.Closer, in io.Reader, options Options) *guard {
+	size := 1 << 10
+	if options.Role == Publish {
+		size = 128 // subscribers send little but heartbeats
+	}
+	return &guard{in: bufio.NewReaderSize(in, size), socket: socket, budget: options.Budget, limit: maxHandshakeBytes, greeting: greetingBytes}
 }
 
 func (g *guard) Read(p []byte) (int, error) {
