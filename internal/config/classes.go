@@ -19,7 +19,7 @@ const harmless = `
 	gitfs_provider gitfs_global_lock gitfs_depth gitfs_pubkey
 	git_pillar_provider git_pillar_global_lock git_pillar_depth git_pillar_pubkey git_pillar_verify_config
 	pillar_cache* pillar_version gpg_cache* grains_cache* yaml_utf8 use_os_truststore
-	extmod_whitelist extmod_blacklist clean_dynamic_modules autoload_dynamic_modules disable_returners
+	clean_dynamic_modules autoload_dynamic_modules disable_returners
 	ssh_* roster* regen_thin thin_* min_extra_mods syndic_log_file syndic_pidfile syndic_finger
 	proxy_merge_* proxy_deep_merge_* proxy_mines_pillar proxy_always_alive proxy_keep_alive* add_proxymodule_to_opts
 `
