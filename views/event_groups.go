@@ -98,6 +98,8 @@ func (s screen) reactionRow(cause *fleet.Entry, r fleet.Reaction) line {
 		return join(ink(plain, "~ "+what), ink(dim, " "+lasting(r.Time.Sub(cause.Time))+" later: "+r.Evidence))
 	case r.Tag == source.ReactorErrorTag:
 		return ink(bad, "✕ "+brief(data.Get("file"))+" failed: "+brief(data.Get("error")))
+	case r.Tag == source.ReactorPrefix+"yielded":
+		return ink(good, "● left "+brief(data.Get("action"))+" to another member")
 	case !r.Ran():
 		return ink(good, "● held back as a probable duplicate")
 	}

@@ -48,6 +48,8 @@ func masterSummary(e source.Event) line {
 	case e.Tag == event.OverloadTag:
 		from := strings.Join(value.Strings(data.Get("from")), ", ")
 		return ink(warn, strings.TrimSuffix(fmt.Sprintf("%d %s: %s", data.Int("count"), brief(data.Get("what")), brief(value.Str(from))), ": "))
+	case strings.HasPrefix(e.Tag, event.ClusterPrefix):
+		return clusterSummary(e.Event)
 	case e.Tag == source.AuthTag || e.Tag == source.KeyTag:
 		return ink(dim, data.Str("act"))
 	case strings.HasPrefix(e.Tag, source.PresencePrefix) && data.Bool("connected"):

@@ -135,7 +135,7 @@ func (f *Fleet) absences(column int, at time.Time) func(*minion) *Cell {
 		m.Cells = cells
 		s.fillCells(&m)
 		cell := cells[column]
-		if !cell.Faulty() && cell.State != event.LinkStandby && cell.State != event.LinkStopped && cell.State != StateLeft {
+		if !cell.Faulty() && cell.State != event.LinkStandby && cell.State != event.LinkStopped && cell.State != StateLeft || s.heldInCluster(&m, column) {
 			return nil
 		}
 		return &Cell{State: cell.State, Reason: cell.Reason, Since: cell.Since, Certainty: cell.Certainty}

@@ -32,7 +32,7 @@ func (s *Snapshot) Recall(ctx context.Context, archives []Archive, q source.Quer
 			r.Lacks = append(r.Lacks, err)
 			continue
 		}
-		found, searched, r.More = append(found, stored...), append(searched, archive.Names()...), r.More || len(stored) == source.MaxFound
+		found, searched, r.More = append(found, s.attribute(stored)...), append(searched, s.withMembers(archive.Names())...), r.More || len(stored) == source.MaxFound
 	}
 	for _, e := range slices.Concat(s.Events, s.Reports) {
 		if e.Time.Before(q.Since) || !q.Before.IsZero() && !e.Time.Before(q.Before) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -62,6 +63,7 @@ type watcher struct {
 	queue       *queue
 	disk        *disk // nil unless keys and pillar are wanted
 	settled     sync.Once
+	member      atomic.Pointer[string] // its id in a cluster, as the far side of ssh has described it
 
 	first chan firstTry
 	late  chan struct{} // closed if Start has stopped waiting for that
@@ -157,6 +159,7 @@ func (w *watcher) tell(ctx context.Context, fact Fact) {
 		w.ahead, w.measured = told.Ahead, true
 	case Description:
 		told.Where, told.Recorded = w.where, false
+		w.member.Store(&told.Member)
 		fact = told
 	case Pillar:
 		if told.Compiled = told.Compiled.Add(-w.ahead); !w.isNews(told) {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ type cluster struct {
 // window is a live source, through which other members may be seen.
 type window struct {
 	*watcher
-	hasPillar      bool
+	described      Description
 	status         event.ClusterStatus
 	lost           string // why the source itself is down
 	notice, worded string // the source's own; and as last passed on
@@ -47,7 +48,7 @@ func (w *window) id() string {
 	if id := w.member.Load(); id != nil && *id != "" {
 		return *id
 	}
-	return w.status.Master
+	return cmp.Or(w.described.Member, w.status.Master)
 }
 
 // blocked says why nothing new can be seen of a member through this window.
@@ -122,7 +123,7 @@ func (c *cluster) own(w *window, o Observation) {
 		c.word(w, o.Time)
 		return
 	case Description:
-		w.hasPillar = fact.HasPillar
+		w.described = fact
 	case Connected:
 		w.lost = ""
 		defer c.review(w, o.Time)
@@ -220,7 +221,7 @@ func (c *cluster) add(w *window, id string, at time.Time) *distantMember {
 }
 
 func (c *cluster) describe(m *distantMember, at time.Time) {
-	d := Description{Where: "the cluster, through " + m.through.name, HasPillar: m.through.hasPillar, Member: m.id, Through: m.through.name}
+	d := Description{Where: "the cluster, through " + m.through.name, HasPillar: m.through.described.HasPillar, Member: m.id, Through: m.through.name}
 	if m.address != "" {
 		d.Addresses = []string{m.address}
 	}

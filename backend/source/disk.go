@@ -181,5 +181,5 @@ func (d *disk) readGenerations(ctx context.Context) error {
 }
 
 func generationFact(g history.Generation) Pillar {
-	return Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data}
+	return Pillar{Minion: g.Minion, Env: g.Env, Compiled: g.Time, Digest: g.Digest, Revision: g.Revision, Data: g.Data, Member: g.Member}
 }

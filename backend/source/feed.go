@@ -15,6 +15,7 @@ type Options struct {
 	PastLimit   int       // above 0, only this many of each master's stored events
 	KeysAndData bool      // also read key folders and pillar
 	Keeper      bool      // the reader keeps the history, and so must not be fed from it
+	Verbatim    bool      // leave what other members of a cluster did with the source that tells of it
 	Settle      bool      // have each live source say when it has Settled
 	// Above 0, Start waits no longer than this for a source on another machine, whose past then comes late.
 	Patience time.Duration
@@ -26,6 +27,8 @@ type Options struct {
 // Feed is the merged observations of some sources.
 type Feed struct {
 	queue      *queue
+	cluster    *cluster
+	since      time.Time
 	live       bool
 	subscribed []string
 	opening    []Observation
@@ -74,6 +77,7 @@ func Start(ctx context.Context, sources []Source, options Options) *Feed {
 			}
 		}
 	}
+	f.cluster, f.since = newCluster(watchers), options.Since
 	return f
 }
 
@@ -105,11 +109,12 @@ func (f *Feed) Next(ctx context.Context) ([]Observation, error) {
 	}
 	switch {
 	case len(batch) > 0:
-		return batch, nil
+		return f.cluster.spread(batch, f.since), nil
 	case !f.live:
 		return nil, io.EOF
 	}
-	return f.queue.take(ctx)
+	batch, err := f.queue.take(ctx)
+	return f.cluster.spread(batch, time.Time{}), err
 }
 
 func (f *Feed) earliest() (_ Observation, found bool, _ error) {

@@ -78,6 +78,9 @@ func cacheLimitation(opts *value.Dict) string {
 
 func (m *master) describe(where string) Description {
 	description := Description{Where: where, Minion: m.minion, HasPillar: m.cache != ""}
+	if m.settings != nil && m.settings.Brine.Cluster != "" {
+		description.Member = m.settings.ID
+	}
 	for _, host := range m.hosts() {
 		description.Addresses = append(description.Addresses, net.JoinHostPort(host, m.port))
 	}

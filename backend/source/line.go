@@ -45,6 +45,9 @@ func (o Observation) line() *value.Dict {
 		if fact.Minion != "" {
 			line.Dict("description").SetStr("minion", fact.Minion)
 		}
+		if fact.Member != "" {
+			line.Dict("description").SetStr("member", fact.Member).SetStr("through", fact.Through)
+		}
 	case Keys:
 		keys := value.NewDict()
 		for _, id := range slices.Sorted(maps.Keys(fact)) {
@@ -55,6 +58,9 @@ func (o Observation) line() *value.Dict {
 		line.Set("pillar", value.NewDict().SetStr("minion", fact.Minion).SetStr("env", fact.Env).
 			SetStr("compiled", timeText(fact.Compiled)).SetStr("digest", fact.Digest).SetStr("revision", fact.Revision).
 			Set("masked", value.Bool(fact.Masked)).Set("data", fact.Data))
+		if fact.Member != "" {
+			line.Dict("pillar").SetStr("member", fact.Member)
+		}
 	case Fingerprints:
 		line.Set("fingerprints", fact.dict())
 	case Grains:
@@ -90,7 +96,7 @@ func parseFact(line *value.Dict) (Fact, error) {
 		d := line.Dict("description")
 		return Description{
 			Where: d.Str("where"), Addresses: value.Strings(d.Get("addresses")), Minion: d.Str("minion"), Recorded: true,
-			Filtered: d.Bool("filtered"), HasPillar: d.Bool("has_pillar"),
+			Filtered: d.Bool("filtered"), HasPillar: d.Bool("has_pillar"), Member: d.Str("member"), Through: d.Str("through"),
 		}, nil
 	case line.Has("keys"):
 		keys := Keys{}
@@ -109,7 +115,7 @@ func parseFact(line *value.Dict) (Fact, error) {
 		compiled, _ := event.ParseTime(p.Str("compiled"))
 		return Pillar{
 			Minion: p.Str("minion"), Env: p.Str("env"), Compiled: compiled, Digest: p.Str("digest"),
-			Revision: p.Str("revision"), Masked: p.Bool("masked"), Data: p.Dict("data"),
+			Revision: p.Str("revision"), Masked: p.Bool("masked"), Data: p.Dict("data"), Member: p.Str("member"),
 		}, nil
 	}
 	return nil, errors.New("the record is of no known kind")

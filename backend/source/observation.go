@@ -28,8 +28,10 @@ type Description struct {
 	Addresses []string // each host:port at which minions may know this master
 	Minion    string   // set if the source is this minion's own config folder, and no master
 	Recorded  bool
-	Filtered  bool // some events were left out, so silence means nothing
-	HasPillar bool // the source can see what pillar the master served
+	Filtered  bool   // some events were left out, so silence means nothing
+	HasPillar bool   // the source can see what pillar the master served
+	Member    string // its id, if it is a member of a cluster
+	Through   string // for a member that is no source itself, the source through which it is seen
 }
 
 // Connected says that the bus is being read from now on.
@@ -98,7 +100,8 @@ type Pillar struct {
 	Digest   string
 	Revision string
 	Data     *value.Dict
-	Masked   bool // the values are stand-ins, which are equal where the values were
+	Masked   bool   // the values are stand-ins, which are equal where the values were
+	Member   string // the other member of a cluster that compiled it; a Feed makes that the source
 }
 
 // Notice is trouble that leaves the bus readable, such as an unreadable cache.

@@ -110,7 +110,7 @@ func (s *server) act(ctx context.Context, op string, data *value.Dict) (*value.D
 }
 
 func (s *server) follow(ctx context.Context, withData bool) error {
-	feed := Start(ctx, []Source{s.source}, Options{KeysAndData: withData, Settle: true, Now: s.now})
+	feed := Start(ctx, []Source{s.source}, Options{KeysAndData: withData, Settle: true, Verbatim: true, Now: s.now})
 	defer feed.Close()
 	for {
 		batch, err := feed.Next(ctx)

@@ -70,7 +70,7 @@ func (e Event) ByMaster() bool {
 	if e.relayed() {
 		return false
 	}
-	for _, prefix := range [...]string{RefreshPrefix, "resource/refresh/", PresencePrefix, ReactorPrefix, "salt/presence/"} {
+	for _, prefix := range [...]string{RefreshPrefix, "resource/refresh/", PresencePrefix, ReactorPrefix, event.ClusterPrefix, "salt/presence/"} {
 		if strings.HasPrefix(e.Tag, prefix) {
 			return true
 		}

@@ -50,7 +50,8 @@ func writeGrains(tx *store.Tx, at time.Time, row dataRow, payload *value.Dict) (
 	if err != nil || len(pillar.Data) == 0 {
 		return err
 	}
-	return tx.SetMemberPillar(at, row.Member, row.Minion, pillar)
+	pillar.Member = row.Member
+	return tx.SetPillar(at, row.Minion, pillar)
 }
 
 func (c *Cluster) readMine(ctx context.Context, minion string) (*value.Dict, error) {
@@ -204,7 +205,9 @@ func (s *session) storeData(tx *store.Tx, row dataRow, marks map[string]int64) e
 	if err != nil || unsent || ownAlready {
 		return err
 	}
-	marks[mark] = at.UnixMicro()
+	if marks[mark] = at.UnixMicro(); row.Member == s.Config.ID {
+		row.Member = ""
+	}
 	return b.write(tx, at, row, payload)
 }
 

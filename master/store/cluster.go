@@ -43,15 +43,6 @@ func (t *Tx) AddMemberEvent(at time.Time, member, tag string, data []byte) error
 	return err
 }
 
-// SetMemberPillar is SetPillar for one that a member of the cluster compiled.
-func (t *Tx) SetMemberPillar(at time.Time, member, minion string, p Pillar) error {
-	if err := t.SetPillar(at, minion, p); err != nil {
-		return err
-	}
-	_, err := t.exec("UPDATE pillars SET member = ? WHERE minion = ? AND env = ? AND time = ?", member, minion, p.Env, at.UnixMicro())
-	return err
-}
-
 // GrainsTime is when a minion's grains were stored, in Unix microseconds, or 0.
 func (t *Tx) GrainsTime(minion string) (int64, error) {
 	return t.number("SELECT time FROM minions WHERE id = ?", minion)

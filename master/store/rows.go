@@ -39,6 +39,7 @@ func (t *Tx) AddReturn(at time.Time, jid, minion string, data []byte) error {
 type Pillar struct {
 	Env, Digest, Revision string
 	Data                  []byte
+	Member                string // of the cluster, which compiled it; empty for this master
 }
 
 // SetGrains stores what a minion says of itself.
@@ -48,12 +49,13 @@ func (t *Tx) SetGrains(at time.Time, minion string, grains []byte) error {
 	return err
 }
 
-// SetPillar stores the pillar that a minion was given, as a new generation if it differs from the last.
+// SetPillar stores the pillar that a minion was given, as a new generation if it differs from the last, or from its member's last.
 func (t *Tx) SetPillar(at time.Time, minion string, p Pillar) error {
-	last, err := t.text("SELECT digest FROM pillars WHERE minion = ? AND env = ? ORDER BY id DESC LIMIT 1", minion, p.Env)
+	last, err := t.text(`SELECT digest FROM (SELECT digest FROM pillars WHERE minion = ?1 AND env = ?2 ORDER BY id DESC LIMIT 1)
+		WHERE digest = (SELECT digest FROM pillars WHERE minion = ?1 AND env = ?2 AND ifnull(member, '') = ?3 ORDER BY id DESC LIMIT 1)`, minion, p.Env, p.Member)
 	if err == nil && last != p.Digest {
-		_, err = t.exec("INSERT INTO pillars (minion, env, time, digest, revision, data) VALUES (?, ?, ?, ?, ?, ?)",
-			minion, p.Env, at.UnixMicro(), p.Digest, p.Revision, p.Data)
+		_, err = t.exec("INSERT INTO pillars (minion, env, time, digest, revision, data, member) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))",
+			minion, p.Env, at.UnixMicro(), p.Digest, p.Revision, p.Data, p.Member)
 		if err == nil {
 			_, err = t.exec(`DELETE FROM pillars WHERE minion = ?1
 				AND id <= (SELECT id FROM pillars WHERE minion = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)`, minion, generationsKept)
