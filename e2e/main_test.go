@@ -31,6 +31,7 @@ func TestMain(m *testing.M) {
 	} else {
 		fmt.Fprintln(os.Stderr, err)
 	}
+	postgres.Close()
 	_ = os.RemoveAll(dir)
 	os.Exit(status)
 }

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,7 +18,7 @@ const scheduleClaimLimit = 30 * time.Second
 func (m *Master) openCluster(ctx context.Context) (err error) {
 	m.cluster, err = cluster.Open(ctx, cluster.Env{
 		Config: m.config, Store: m.store, Log: m.log, Metrics: m.metrics, Timing: cluster.DefaultTiming(), Now: time.Now,
-		Fire: m.fire, Announce: m.bus.Publish, Present: m.presence.connected,
+		Fire: m.fire, Announce: m.bus.Publish, Present: m.presence.addresses,
 		Publish: func(job *value.Dict, listed []string) error {
 			m.guardKeys(time.Now())
 			return m.publisher.publish(job, listed)
@@ -54,12 +55,22 @@ func (m *Master) claimScheduled(run schedule.Run) bool {
 	return won
 }
 
-func (p *presence) connected() map[string]string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	ids := make(map[string]string, len(p.connections))
-	for id := range p.connections {
-		ids[id] = ""
+// presentAnywhere returns the address of each minion that is known to be connected to the cluster.
+func (m *Master) presentAnywhere() map[string]string {
+	present := m.presence.addresses()
+	elsewhere, _ := m.cluster.Elsewhere() // runners learn of any doubt from heldElsewhere
+	for id, connection := range elsewhere {
+		present[id] = cmp.Or(present[id], connection.Address)
 	}
-	return ids
+	return present
+}
+
+// heldElsewhere returns the other member that each minion is connected to.
+func (m *Master) heldElsewhere(context.Context) (map[string]string, error) {
+	elsewhere, doubt := m.cluster.Elsewhere()
+	members := make(map[string]string, len(elsewhere))
+	for id, connection := range elsewhere {
+		members[id] = connection.Member
+	}
+	return members, doubt
 }

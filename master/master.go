@@ -96,7 +96,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		m.close()
 		return nil, err
 	}
-	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, Store: m.store, Present: m.presence.addresses, ClearMine: m.clearMine})
+	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, Store: m.store, Present: m.presentAnywhere, Elsewhere: m.heldElsewhere, ClearMine: m.clearMine})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
 		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),

@@ -46,6 +46,7 @@ func (r *Runners) ping(ctx context.Context, c *function.Call) (up, down []string
 	}
 	down, err = r.ask(ctx, job, func(answer client.Return) { up = append(up, answer.Minion) })
 	slices.Sort(up)
+	r.warnIfPartial(ctx)
 	return up, down, err
 }
 

@@ -36,6 +36,16 @@ func (r *Runners) present() map[string]string {
 	return r.Present()
 }
 
+// warnIfPartial says so if minions may be connected to a master of which nothing is known.
+func (r *Runners) warnIfPartial(ctx context.Context) {
+	if r.Elsewhere == nil {
+		return
+	}
+	if _, doubt := r.Elsewhere(ctx); doubt != nil {
+		warnf(ctx, "minions of other masters may seem to be down: %v", doubt)
+	}
+}
+
 func inSubset(c *function.Call, ids []string) []string {
 	if !c.Bool("subset") {
 		return ids
@@ -44,7 +54,8 @@ func inSubset(c *function.Call, ids []string) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return !slices.Contains(subset, id) })
 }
 
-func (r *Runners) listPresent(_ context.Context, c *function.Call) (value.Value, error) {
+func (r *Runners) listPresent(ctx context.Context, c *function.Call) (value.Value, error) {
+	r.warnIfPartial(ctx)
 	present := r.present()
 	ids := inSubset(c, slices.Sorted(maps.Keys(present)))
 	if !c.Bool("show_ip") {
@@ -57,7 +68,8 @@ func (r *Runners) listPresent(_ context.Context, c *function.Call) (value.Value,
 	return addresses, nil
 }
 
-func (r *Runners) listAbsent(_ context.Context, c *function.Call) (value.Value, error) {
+func (r *Runners) listAbsent(ctx context.Context, c *function.Call) (value.Value, error) {
+	r.warnIfPartial(ctx)
 	accepted, err := pki.List(r.Config.PKIDir, pki.Accepted)
 	present := r.present()
 	return value.FromStrings(inSubset(c, slices.DeleteFunc(accepted, func(id string) bool {

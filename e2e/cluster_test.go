@@ -1,0 +1,5 @@
+package e2e
+
+import "brine/internal/testpg"
+
+var postgres testpg.Shared
