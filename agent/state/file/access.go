@@ -34,6 +34,7 @@ func askedOwner(ctx context.Context, s *step.Step) access {
 		a.user = owner
 	}
 	a.Perms, a.noUser, a.noGroup = owners(s).Resolve(ctx, a.user, a.group)
+	a.Umask = safefile.Defaults(ctx).Umask
 	return a
 }
 
@@ -58,6 +59,21 @@ func (a access) available() error {
 		return nil
 	}
 	return errors.New(problem)
+}
+
+// mustExist is the check of askedAccess, in the words that Salt has for links and archives.
+func (a access) mustExist(s *step.Step) error {
+	user, group := "User "+value.Text(a.user)+" does not exist", "Group "+value.Text(a.group)+" does not exist"
+	switch {
+	case s.Test:
+	case a.noUser && a.noGroup:
+		return errors.New(user + ". " + group + ".")
+	case a.noUser:
+		return errors.New(user)
+	case a.noGroup:
+		return errors.New(group)
+	}
+	return nil
 }
 
 func (a access) withMode(given value.Value) (access, error) {

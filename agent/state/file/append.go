@@ -142,7 +142,7 @@ func (a addition) apply(ctx context.Context, s *step.Step, path string) (step.Re
 		if !isDir(filepath.Dir(path)) && !s.Bool("makedirs") {
 			return notFound(path)
 		}
-		if err := errors.Join(safefile.MakeDirs(filepath.Dir(path), safefile.Perms{}), safefile.Replace(path, nil, safefile.Perms{})); err != nil {
+		if err := errors.Join(safefile.MakeDirs(filepath.Dir(path), safefile.Defaults(ctx)), safefile.Replace(path, nil, safefile.Defaults(ctx))); err != nil {
 			return step.Result{}, err
 		}
 	}

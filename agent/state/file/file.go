@@ -1,4 +1,4 @@
-// Package file holds the file states.
+// Package file holds the file and archive states.
 package file
 
 import (
@@ -16,10 +16,13 @@ import (
 	"brine/internal/value"
 )
 
-// Functions returns the file states.
+// Functions returns the file and archive states.
 func Functions() []step.Function {
 	return slices.Concat(
-		[]step.Function{managedState(), directoryState(), recurseState(), symlinkState(), hardlinkState()}, presenceStates(), editStates(), additionStates(),
+		presenceStates(), editStates(), additionStates(), copyStates(), cacheStates(), []step.Function{
+			managedState(), directoryState(), recurseState(), symlinkState(), hardlinkState(), serializeState(), keyvalueState(),
+			tidiedState(), retentionState(), nodeState(), patchState(), archiveState(),
+		},
 	)
 }
 

@@ -2,12 +2,10 @@ package file
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
@@ -23,19 +21,8 @@ func symlinkState() step.Function {
 
 // linkAccess has an owner and group in any case, and the mode of the folders that may have to be made.
 func linkAccess(ctx context.Context, s *step.Step, a access, dirMode value.Value) (access, error) {
-	var problems []string
-	if a.noUser {
-		problems = append(problems, "User "+value.Text(a.user)+" does not exist")
-	}
-	if a.noGroup {
-		problems = append(problems, "Group "+value.Text(a.group)+" does not exist")
-	}
-	switch {
-	case s.Test: // an earlier state may be about to add them
-	case len(problems) == 1:
-		return a, errors.New(problems[0])
-	case len(problems) > 1:
-		return a, errors.New(strings.Join(problems, ". ") + ".")
+	if err := a.mustExist(s); err != nil {
+		return a, err
 	}
 	return a.orOurs(ctx, s).withMode(dirMode)
 }

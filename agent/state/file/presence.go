@@ -54,7 +54,7 @@ func absent(_ context.Context, s *step.Step, path string) (step.Result, error) {
 	return changed(one("removed", path), "Removed %s %s", lower, path)
 }
 
-func touch(_ context.Context, s *step.Step, path string) (step.Result, error) {
+func touch(ctx context.Context, s *step.Step, path string) (step.Result, error) {
 	moment := func(name string) time.Time {
 		if s.Value(name) == nil {
 			return time.Now()
@@ -76,10 +76,10 @@ func touch(_ context.Context, s *step.Step, path string) (step.Result, error) {
 	case !isDir(filepath.Dir(path)) && !s.Bool("makedirs"):
 		return failed("Directory not present to touch file %s", path)
 	}
-	if err := safefile.MakeDirs(filepath.Dir(path), safefile.Perms{}); err != nil {
+	if err := safefile.MakeDirs(filepath.Dir(path), safefile.Defaults(ctx)); err != nil {
 		return step.Result{}, err
 	}
-	switch err := safefile.Touch(path, accessed, modified); {
+	switch err := safefile.Touch(ctx, path, accessed, modified); {
 	case err != nil:
 		return step.Result{}, err
 	case info == nil:

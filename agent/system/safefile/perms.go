@@ -2,10 +2,13 @@ package safefile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
+
+	"brine/internal/process"
 )
 
 // ModeBits are the bits of a mode that chmod sets.
@@ -15,17 +18,35 @@ const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 type Perms struct {
 	UID, GID *int
 	Mode     *fs.FileMode
+	// Umask replaces this process's, for something new that has no Mode.
+	Umask *fs.FileMode
+}
+
+// Defaults are the Perms of something new when only a state's umask, if any, has a say.
+func Defaults(ctx context.Context) Perms {
+	if mask, set := process.Umask(ctx); set {
+		return Perms{Umask: &mask}
+	}
+	return Perms{}
+}
+
+// masked settles the mode of something new that may have at most the mode full.
+func (p Perms) masked(full fs.FileMode) Perms {
+	if p.Mode == nil && p.Umask != nil {
+		p.Mode = new(full &^ *p.Umask)
+	}
+	return p
 }
 
 // PermsOf returns the owner, group and mode of a file.
 func PermsOf(info fs.FileInfo) Perms {
 	uid, gid := Owner(info)
-	return Perms{&uid, &gid, new(info.Mode() & ModeBits)}
+	return Perms{UID: &uid, GID: &gid, Mode: new(info.Mode() & ModeBits)}
 }
 
 // Or fills what p leaves open from other.
 func (p Perms) Or(other Perms) Perms {
-	return Perms{cmp.Or(p.UID, other.UID), cmp.Or(p.GID, other.GID), cmp.Or(p.Mode, other.Mode)}
+	return Perms{cmp.Or(p.UID, other.UID), cmp.Or(p.GID, other.GID), cmp.Or(p.Mode, other.Mode), p.Umask}
 }
 
 // Unmet returns the part of p that a file lacks. A link has no mode of its own.

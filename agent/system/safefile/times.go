@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,9 +19,9 @@ func SetTimes(path string, accessed, modified time.Time) error {
 }
 
 // Touch is SetTimes, and creates an empty file if there is none.
-func Touch(path string, accessed, modified time.Time) error {
+func Touch(ctx context.Context, path string, accessed, modified time.Time) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := Replace(path, nil, Perms{}); err != nil {
+		if err := Replace(path, nil, Defaults(ctx)); err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,7 @@ func MakeDirs(path string, perms Perms) error {
 // Mkdir creates a folder at p.
 func (p Place) Mkdir(perms Perms) error {
 	mode := fs.ModePerm
-	if perms.Mode != nil {
+	if perms = perms.masked(mode); perms.Mode != nil {
 		mode = 0o700
 	}
 	if err := p.Dir.Mkdir(p.Name, mode); err != nil {

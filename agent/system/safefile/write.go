@@ -69,7 +69,7 @@ func (p Place) Write(content io.Reader, perms Perms) error {
 	old, err := p.Lstat()
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && old.Mode().Type() == fs.ModeSymlink:
-		old = nil
+		old, perms = nil, perms.masked(0o666)
 	case err != nil:
 		return err
 	case !old.Mode().IsRegular():
