@@ -13,7 +13,7 @@ import (
 func (m *Modules) machineFunctions() []function.Function {
 	return slices.Concat(
 		m.userFunctions(), m.groupFunctions(), m.shadowFunctions(), procStatusFunctions(), diskFunctions(), mountFunctions(),
-		m.cronFunctions(), sshFunctions(),
+		m.cronFunctions(), sshFunctions(), m.gitFunctions(),
 	)
 }
 

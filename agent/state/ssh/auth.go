@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/fileclient"
 	"brine/agent/state/step"
 	"brine/agent/system/conffile"
 	"brine/agent/system/sshkeys"
@@ -41,7 +42,7 @@ func load(ctx context.Context, s *step.Step, named ...string) (file *sshkeys.Aut
 		}
 		return file, keys, nil
 	}
-	data, err := readSource(ctx, s, source)
+	data, err := s.Files.Read(ctx, fileclient.Source{URL: source, Saltenv: s.Saltenv()})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("Failed to add the ssh key. Source file %s is missing", source)
 	} else if err != nil {
