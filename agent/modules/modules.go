@@ -51,6 +51,7 @@ func (m *Modules) register() {
 	m.registry.Add(slices.Concat(
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
 		m.machineFunctions(),
+		m.softwareFunctions(),
 		m.stateFunctions(), m.sysStateFunctions(), m.syncFunctions(), m.cmdScriptFunctions(),
 	)...)
 }

@@ -16,7 +16,7 @@ func (m *Modules) softwareFunctions() []function.Function {
 
 // toolMachine is the minion as the system's packages need it, with a call's saltenv if it has one.
 func (m *Modules) toolMachine(c *function.Call) tool.Machine {
-	machine := tool.Machine{Grains: m.host.Grains(), Functions: m.registry, Saltenv: "base"}
+	machine := tool.Machine{Grains: m.host.Grains(), Functions: m.registry, Files: m.files, Saltenv: "base"}
 	if c.Declares("saltenv") && c.Bool("saltenv") {
 		machine.Saltenv = c.Text("saltenv")
 	}

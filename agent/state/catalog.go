@@ -6,6 +6,7 @@ import (
 	"brine/agent/state/accounts"
 	"brine/agent/state/basic"
 	"brine/agent/state/file"
+	"brine/agent/state/software"
 	"brine/agent/state/step"
 )
 
@@ -15,5 +16,6 @@ func Catalog() []step.Function {
 		accounts.Functions(),
 		basic.Functions(),
 		file.Functions(),
+		software.Functions(),
 	)
 }

@@ -21,7 +21,7 @@ func debconfStates() []step.Function {
 		Name: "debconf.set_file", Doc: "Stores the answers in a selections file.", Apply: debconfSetFile,
 		Params: named(function.Required("source", function.Text), text("template"), function.Optional("context", function.Dict, nil),
 			function.Optional("defaults", function.Dict, nil), passedOver()),
-		Lacks: lacking(func(s *step.Step) string {
+		Lacks: lacking(lacksSource("source"), func(s *step.Step) string {
 			if engine := s.Text("template"); engine != "" && engine != "jinja" {
 				return "the template engine " + engine
 			}

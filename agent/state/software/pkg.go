@@ -40,7 +40,7 @@ func pkgState(name, doc string, apply func(*pkgStep, context.Context) (step.Resu
 		return apply(p, ctx)
 	}
 	return step.Function{
-		Name: name, Doc: doc, Apply: run, Watch: run, Lacks: lacking(lacksPackages),
+		Name: name, Doc: doc, Apply: run, Watch: run, Lacks: lacking(lacksPackages, lacksSource("sources")),
 		Params: named(slices.Concat(function.Params(function.Optional("pkgs", function.Any, nil)), slices.Concat(params...))...),
 	}
 }

@@ -19,7 +19,7 @@ const repoCaveat = " This may cause pkg states to behave differently than stated
 	"due to the differences in the configured repositories."
 
 func pkgrepoStates() []step.Function {
-	lacks := lacking(lacksPackages, func(s *step.Step) string {
+	lacks := lacking(lacksPackages, lacksSource("key_url"), func(s *step.Step) string {
 		// Each family passes over the other's kind.
 		kind := map[string]string{"Debian": "ppa", "RedHat": "copr"}[s.Grains.Str("os_family")]
 		if kind != "" && s.Bool(kind) {

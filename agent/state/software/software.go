@@ -4,7 +4,9 @@ package software
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"brine/agent/fileclient"
 	"brine/agent/state/step"
 	"brine/agent/system/tool"
 	"brine/internal/function"
@@ -22,7 +24,7 @@ func Functions() []step.Function {
 }
 
 func machineOf(s *step.Step) tool.Machine {
-	return tool.Machine{Grains: s.Grains, Functions: s.Functions, Saltenv: s.Saltenv()}
+	return tool.Machine{Grains: s.Grains, Functions: s.Functions, Files: s.Files, Saltenv: s.Saltenv()}
 }
 
 // named lists a state's parameters, after its name.
@@ -50,5 +52,23 @@ func lacking(checks ...func(*step.Step) string) func(context.Context, *step.Step
 			}
 		}
 		return lacks
+	}
+}
+
+// lacksSource checks the addresses in an argument, if the state has it.
+func lacksSource(argument string) func(*step.Step) string {
+	return func(s *step.Step) string {
+		if !s.Declares(argument) {
+			return ""
+		}
+		addresses := value.NewList(s.Value(argument))
+		for _, item := range s.Items(argument) {
+			packages, _ := item.(*value.Dict)
+			for _, address := range packages.All() {
+				addresses.Append(address)
+			}
+		}
+		addresses.Items = keep(addresses.Items, func(v value.Value) bool { return value.TypeName(v) == "str" })
+		return strings.Join(fileclient.Lacks(addresses), ", ")
 	}
 }

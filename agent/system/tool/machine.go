@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"brine/agent/fileclient"
 	"brine/internal/function"
 	"brine/internal/value"
 )
@@ -18,6 +18,7 @@ import (
 type Machine struct {
 	Grains    *value.Dict
 	Functions *function.Registry
+	Files     *fileclient.Client
 	// Saltenv is where salt:// sources come from.
 	Saltenv string
 }
@@ -32,7 +33,7 @@ func (m Machine) Setting(ctx context.Context, key string, fallback value.Value) 
 
 // Fetch returns the path of a local file, or of a cached copy of a remote one.
 func (m Machine) Fetch(ctx context.Context, source string) (string, error) {
-	if local := strings.TrimPrefix(source, "file://"); filepath.IsAbs(local) {
+	if local, ok := fileclient.LocalPath(source); ok {
 		if _, err := os.Stat(local); err != nil {
 			return "", fmt.Errorf("%s does not exist on minion", source)
 		}
@@ -41,14 +42,7 @@ func (m Machine) Fetch(ctx context.Context, source string) (string, error) {
 	if !strings.Contains(source, "://") {
 		return "", function.Errorf(function.Invalid, "Path %s is either not absolute or an invalid protocol", source)
 	}
-	cached, err := m.Functions.Call(ctx, "cp.cache_file", []value.Value{value.Str(source), value.Str(m.Saltenv)}, nil)
-	if err != nil {
-		return "", err
-	}
-	if !value.Truthy(cached) {
-		return "", fmt.Errorf("Unable to cache %s: file not found", source)
-	}
-	return value.Text(cached), nil
+	return m.Files.Cache(ctx, fileclient.Source{URL: source, Saltenv: m.Saltenv})
 }
 
 // Scoped moves a command out of the minion's own systemd unit, all of which ends when that unit stops.
