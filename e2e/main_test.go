@@ -36,17 +36,24 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// build gives the binary the race detector if the tests have it.
-func build(dir string) error {
-	args := []string{"build", "-o", filepath.Join(dir, "brine")}
+// compile gives a program the race detector if the tests have it.
+func compile(program, to string) error {
+	args := []string{"build", "-ldflags=-s -w", "-o", to}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 		if err := os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1"); err != nil {
 			return err
 		}
 	}
-	if output, err := exec.Command("go", append(args, "brine/cmd/brine")...).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", append(args, program)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func build(dir string) error {
+	if err := compile("brine/cmd/brine", filepath.Join(dir, "brine")); err != nil {
+		return err
 	}
 	for _, name := range []string{"salt", "salt-call", "salt-key", "salt-run", "salt-master", "salt-minion"} {
 		if err := os.Symlink("brine", filepath.Join(dir, name)); err != nil {
