@@ -14,6 +14,7 @@ func (m *Modules) machineFunctions() []function.Function {
 	return slices.Concat(
 		m.userFunctions(), m.groupFunctions(), m.shadowFunctions(), procStatusFunctions(), diskFunctions(), mountFunctions(),
 		m.cronFunctions(), sshFunctions(), m.gitFunctions(),
+		sysctlFunctions(), m.kmodFunctions(), m.hostsFunctions(), m.aliasesFunctions(), iniFunctions(),
 	)
 }
 
