@@ -5,9 +5,15 @@ import (
 
 	"brine/agent/state/accounts"
 	"brine/agent/state/basic"
+	"brine/agent/state/cron"
 	"brine/agent/state/file"
+	"brine/agent/state/git"
+	"brine/agent/state/kernel"
+	"brine/agent/state/mount"
 	"brine/agent/state/software"
+	"brine/agent/state/ssh"
 	"brine/agent/state/step"
+	"brine/agent/state/tables"
 )
 
 // Catalog returns every state function that brine has.
@@ -17,5 +23,11 @@ func Catalog() []step.Function {
 		basic.Functions(),
 		file.Functions(),
 		software.Functions(),
+		cron.Functions(),
+		git.Functions(),
+		kernel.Functions(),
+		mount.Functions(),
+		ssh.Functions(),
+		tables.Functions(),
 	)
 }
