@@ -93,6 +93,7 @@ func (m *Master) relayThrough(queue func(func(*store.Tx) error, func(error)), e 
 func (m *Master) announce(out outgoing) {
 	m.bus.Publish(out.Tag, out.packed)
 	m.guests.offer(out)
+	m.tokenListeners.offer(out)
 	m.tally.Observe(out.Event)
 	m.reactor.Offer(out.Event, !out.own)
 	m.cluster.Wake()

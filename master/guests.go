@@ -81,7 +81,7 @@ func (m *Master) identify(secret string) (_ *guest, known bool) {
 
 // permit checks a local command against publisher_acl and its blacklist. It may narrow load.
 func (m *Master) permit(caller *guest, load *value.Dict) error {
-	rules := m.config.Publishers
+	rules := m.config.Current().Publishers
 	user, restricted := strings.CutPrefix(load.Str("user"), "sudo_")
 	restricted = restricted && rules.SudoACL && len(rules.ACL) > 0
 	if caller != nil {
@@ -128,7 +128,7 @@ func (m *Master) permitJob(caller *guest, list acl.List, load *value.Dict) error
 		return cmp.Or(err, errNotAllowed)
 	}
 	// Minions judge such a target by data that may be newer than the master's, so more could match than were checked.
-	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Nodegroups})
+	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Current().Nodegroups})
 	if err == nil && scoped && (matcher.NeedsGrains() || matcher.NeedsPillar()) {
 		load.Set("tgt", value.FromStrings(minions)).SetStr("tgt_type", "list")
 	}

@@ -41,7 +41,7 @@ func (m *Master) admitGuests(ctx context.Context) error {
 
 // guestAccounts looks up each name as it is written, and tries patterns on /etc/passwd.
 func (m *Master) guestAccounts(ctx context.Context) (accounts []*process.Account, _ error) {
-	table := m.config.Publishers.ACL
+	table := m.config.Current().Publishers.ACL
 	if len(table) == 0 {
 		return nil, nil
 	}

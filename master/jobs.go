@@ -59,6 +59,7 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 		}
 	}
 	if isNew {
+		m.tokenListeners.own(load.Dict("kwargs").Str("token"), job.Str("jid"))
 		m.fire("salt/job/"+job.Str("jid")+"/new", job.Copy().Update(audience))
 	}
 	var listed []string

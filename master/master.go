@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,8 +28,10 @@ import (
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
+	"brine/master/api"
 	"brine/master/bus"
 	"brine/master/cluster"
+	"brine/master/eauth"
 	"brine/master/reactor"
 	"brine/master/runners"
 	"brine/master/store"
@@ -74,6 +77,11 @@ type Master struct {
 	jobIDs    jobIDs
 	guests    guests
 
+	logins         *eauth.Authority
+	tokenListeners tokenListeners
+	usersCalls     atomic.Int64
+	api            *api.Server // nil unless it is served
+
 	requests, publications net.Listener
 	ctx                    context.Context
 	tasks                  sync.WaitGroup
@@ -103,6 +111,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	})
 	m.scheduler = m.newScheduler()
 	m.SetSchedule(m.config.Schedule)
+	m.logins = eauth.New(m.config, m.log, time.Now, m.metrics)
 	m.describe()
 	m.serve(context.WithoutCancel(ctx))
 	m.log.Info("master started", "requests", m.RequestAddress(), "publications", m.PublishAddress())
@@ -130,8 +139,11 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx), m.openCluster(ctx)); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, client.UserName()), []byte(m.secret), 0o600); err != nil {
-		return err
+	// Root looks for its own file first, whoever the master runs as.
+	for _, user := range slices.Compact([]string{client.UserName(), "root"}) {
+		if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, user), []byte(m.secret), 0o600); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(prepareJobCache(m.config.CacheDir), m.admitGuests(ctx)); err != nil {
 		return err
@@ -179,6 +191,8 @@ func (m *Master) serve(parent context.Context) {
 	m.tasks.Go(m.prune)
 	m.tasks.Go(func() { m.scheduler.Run(m.ctx) })
 	m.tasks.Go(func() { m.reactor.Run(m.ctx) })
+	m.serveTokenListeners()
+	m.serveAPI()
 	m.stop = sync.OnceFunc(func() {
 		// What is acknowledged from now on might get no reaction.
 		m.stopping.Store(true)

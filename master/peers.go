@@ -51,7 +51,7 @@ func peerJob(load *value.Dict) (job acl.Job, names []string) {
 
 // publishForPeer answers minion_pub.
 func (m *Master) publishForPeer(id string, load *value.Dict) (value.Value, error) {
-	granted := m.config.Peers.Publish.ForPeer(id)
+	granted := m.config.Current().Peers.Publish.ForPeer(id)
 	job, names := peerJob(load)
 	if len(granted) == 0 || slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.HasPrefix(name, "publish.") }) {
 		return m.denyPeer(id, "peer", job.Fun)
@@ -103,7 +103,7 @@ func (m *Master) returnsForPeer(id string, load *value.Dict) (value.Value, error
 func (m *Master) runForPeer(id string, load *value.Dict) (value.Value, error) {
 	job := acl.Job{Fun: value.Str(load.Str("fun")), Arg: peerArgs(load.Items("arg"), value.Strings(load.Get("no_parse")))}
 	noTargets := func(string) ([]string, error) { return nil, runners.ErrBadTarget }
-	if allowed, err := m.config.Peers.Run.ForPeer(id).AllowsJob(job, noTargets); err != nil || !allowed {
+	if allowed, err := m.config.Current().Peers.Run.ForPeer(id).AllowsJob(job, noTargets); err != nil || !allowed {
 		return m.denyPeer(id, "peer_run", job.Fun)
 	}
 	return m.runReaction(m.ctx, runners.Runner, load.Str("fun"), job.Arg, peerUser(id)).Get("return"), nil

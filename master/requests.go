@@ -122,6 +122,8 @@ func (m *Master) dispatchClear(ctx context.Context, from *peer, load *value.Dict
 	switch command := load.Str("cmd"); command {
 	case "_auth":
 		return m.signIn(ctx, load)
+	case "mk_token", "get_token":
+		return m.serveLogin(ctx, from, load), nil
 	case "publish":
 		handle = m.publish
 	case "runner", "wheel":
@@ -129,6 +131,9 @@ func (m *Master) dispatchClear(ctx context.Context, from *peer, load *value.Dict
 	default:
 		m.noise.Warn("a peer asked for a clear command that brine lacks", "peer", from.address, "cmd", clip(command))
 		return value.NewDict(), nil
+	}
+	if credentialsOf(load) != nil {
+		return m.serveLogin(ctx, from, load), nil
 	}
 	caller, known := m.identify(load.Str("key"))
 	if !from.local || !known {

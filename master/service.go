@@ -21,6 +21,22 @@ func (m *Master) Probe() {
 // Reloaded takes up the settings that a reload has put in force.
 func (m *Master) Reloaded() {
 	m.freshness.sourcesChanged()
+	m.SetSchedule(m.config.Current().Schedule)
+	m.serveTokenListeners()
+	if m.api != nil {
+		if err := m.api.LoadCertificate(); err != nil {
+			m.log.Error("the API keeps its old certificate", "error", err)
+		}
+	}
+	accounts, err := m.guestAccounts(m.ctx)
+	if err != nil {
+		m.log.Error("the master will not start again with this publisher_acl", "error", err)
+	}
+	for _, account := range accounts {
+		if m.guests.byName[account.Name] == nil {
+			m.log.Warn("a new user of publisher_acl gets a key only after a restart", "user", account.Name)
+		}
+	}
 }
 
 // describe adds the master's own metrics and health checks.

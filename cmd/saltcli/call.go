@@ -82,6 +82,9 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := cli.ActAsOwner(command.Context(), &minion.Common); err != nil {
+		return out.close(err)
+	}
 	// A signal or a lost terminal stops the call as it would the daemon, and so spares a package manager.
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(command.Context()))
 	defer cancel(nil)

@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"brine/cmd/cli"
 	"brine/internal/config"
 	"brine/internal/keys"
 	"brine/internal/value"
 )
 
-const lackedByKey = lackedAuth + "auth= user/u="
+const lackedByKey = "make-token/T username= password= auth= user/u="
 
 type keyFlags struct {
 	sharedFlags
@@ -87,6 +88,11 @@ func (f *keyFlags) run(command *cobra.Command, args []string) error {
 	master, out, err := f.onMaster(command)
 	if err != nil {
 		return err
+	}
+	if action.name != "gen-keys" { // whose files are the caller's
+		if err := cli.ActAsOwner(command.Context(), &master.Common); err != nil {
+			return out.close(err)
+		}
 	}
 	return out.close(action.run(&keyTool{keyFlags: f, command: command, master: master, dir: keys.Dir(master.PKIDir), out: out}, match))
 }

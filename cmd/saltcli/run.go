@@ -15,12 +15,13 @@ import (
 // statusIncomplete is what Salt exits with for a compound job whose arguments do not add up.
 const statusIncomplete = 42
 
-const lackedByRun = lackedAuth + "auth/a= return_config= return_kwargs= module-executors= executor-opts= start-event config-dump hosts/H range/R"
+const lackedByRun = "return_config= return_kwargs= module-executors= executor-opts= start-event config-dump hosts/H range/R"
 
 type runFlags struct {
 	sharedFlags
 	argumentFlags
 	batchFlags
+	login                         loginFlags
 	targetTypes                   map[string]*bool
 	delimiter, separator          string
 	metadata, returner            string
@@ -62,6 +63,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.preview, "preview-target", false, "list the minions that the target names, and run nothing")
 	flags.IntVar(&f.subset, "subset", 0, "run on this many of the target's minions, drawn at random")
 	f.batchFlags.attach(flags)
+	f.login.attach(flags)
 	f.argumentFlags.attach(flags)
 	command.ValidArgsFunction = f.complete
 	return f.sharedFlags.attach(command, lackedByRun, f.run)
@@ -86,7 +88,11 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	f.showJID = f.showJID || master.Opts.Bool("show_jid")
 	f.summary = f.summary || master.Opts.Bool("cli_summary")
 	out.filterBy(job.Arg)
-	report := jobReport{runFlags: f, command: command, config: master, master: client.New(master), out: out, job: job, held: value.NewDict()}
+	through, _, err := f.login.clientOf(command, master)
+	if err != nil {
+		return out.close(err)
+	}
+	report := jobReport{runFlags: f, command: command, config: master, master: through, out: out, job: job, held: value.NewDict()}
 	return out.close(report.run())
 }
 

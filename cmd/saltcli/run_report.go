@@ -23,8 +23,6 @@ const statusNoReturn = 2
 // These are Salt's words, which scripts match on.
 const (
 	noMinionsText = "No minions matched the target. No command was sent, no jid was assigned."
-	lookupHint    = "The minions may not have all finished running and any remaining minions will return upon completion. " +
-		"To look up the return data for this job later, run the following command:\n\nsalt-run jobs.lookup_jid "
 )
 
 // jobReport runs one job and prints how it goes.
@@ -95,7 +93,7 @@ func (r *jobReport) conclude(err error) error {
 		return failWith(r.command, statusNoReturn, "ERROR: No return received")
 	case err != nil && r.jid != "":
 		r.printHeld()
-		fmt.Fprintf(r.command.ErrOrStderr(), "\nThis job's jid is: %s\n%s%[1]s\n", r.jid, lookupHint)
+		fmt.Fprintf(r.command.ErrOrStderr(), "\nThis job's jid is: %s\n%s%[1]s\n", r.jid, client.LookupHint)
 		return err
 	case errors.Is(err, client.ErrMasterDown):
 		return &cli.ExitError{Status: statusNoReturn, Err: err}
@@ -204,7 +202,7 @@ func (r *jobReport) whySilent(minion string) string {
 	if r.isAbsent(minion) {
 		return "[Not connected]"
 	}
-	return "[No response]\n" + lookupHint + r.jid
+	return "[No response]\n" + client.LookupHint + r.jid
 }
 
 func (r *jobReport) printSummary() {

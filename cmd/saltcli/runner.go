@@ -16,11 +16,12 @@ import (
 	"brine/views/output"
 )
 
-const lackedByRunner = lackedAuth + "auth/a= jid= enable-profiling profiling-path="
+const lackedByRunner = "jid= enable-profiling profiling-path="
 
 type runnerFlags struct {
 	sharedFlags
 	argumentFlags
+	login             loginFlags
 	timeout           int
 	quiet, doc, async bool
 }
@@ -38,6 +39,7 @@ func runnerCommand() *cobra.Command {
 	command.Flags().BoolVar(&f.async, "async", false, "start the runner, print the tag of its events and do not wait")
 	addLacked(command.Flags(), "skip-grains") // brine's runners collect none
 	command.ValidArgsFunction = completeRunner
+	f.login.attach(command.Flags())
 	f.argumentFlags.attach(command.Flags())
 	return f.sharedFlags.attach(command, lackedByRunner, f.run)
 }
@@ -68,11 +70,20 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 		args, kwargs := function.SplitArgs(arg)
 		arg = function.JoinArgs(args, value.NewDict().Set("timeout", value.Int(f.timeout)).Update(kwargs))
 	}
+	through, loggedIn, err := f.login.clientOf(command, master)
+	if err != nil {
+		return out.close(err)
+	}
 	if f.async {
-		return out.close(startRunner(command, client.New(master), name, arg))
+		return out.close(startRunner(command, through, name, arg))
 	}
 	out.filterBy(arg)
-	result, err := runners.Call(command.Context(), master, f.log, name, arg)
+	var result client.RunnerResult
+	if loggedIn {
+		result, err = through.Runner(command.Context(), name, arg)
+	} else if err = cli.ActAsOwner(command.Context(), &master.Common); err == nil {
+		result, err = runners.Call(command.Context(), master, f.log, name, arg)
+	}
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(command.ErrOrStderr(), "WARNING:", output.Harmless(warning))
 	}

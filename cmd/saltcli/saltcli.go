@@ -28,7 +28,6 @@ func Commands() []*cobra.Command {
 // Salt's flags that brine lacks are written as "name", with "/x" for a short form and "=" if they take a value.
 const (
 	lackedByAll = "saltfile="
-	lackedAuth  = "make-token/T username= password= "
 )
 
 // sharedFlags are those of all four commands.

@@ -64,7 +64,7 @@ func TestBadCommandLinesAreNamed(t *testing.T) {
 	dir := masterDir(t)
 	for line, want := range map[string]outcome{
 		"run -b ten * test.ping":             {stderr: "a batch size is a number or a percentage", status: 64},
-		"run --eauth=pam * test.ping":        {stderr: "brine does not support --auth", status: 64},
+		"run --range * test.ping":            {stderr: "brine does not support --range", status: 64},
 		"run --nope * test.ping":             {stderr: "unknown flag: --nope", status: 64},
 		"run *":                              {stderr: "give a target and a function", status: 64},
 		"run -G -E x test.ping":              {stderr: "--grain and --pcre cannot", status: 64},

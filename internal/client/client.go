@@ -36,10 +36,13 @@ type Refused struct{ Name, Message string }
 func (r *Refused) Error() string { return r.Message }
 
 // Client talks to the master that a configuration describes. It holds no connection.
-type Client struct{ config *config.Master }
+type Client struct {
+	config *config.Master
+	token  string // of external_auth; without one, the user's key is shown
+}
 
 // New returns a client.
-func New(master *config.Master) *Client { return &Client{master} }
+func New(master *config.Master) *Client { return &Client{config: master} }
 
 // KeyPath is the file that holds the secret which lets a user publish.
 func KeyPath(cacheDir, userName string) string {
@@ -112,11 +115,10 @@ func (c *Client) send(ctx context.Context, load *value.Dict, timeout time.Durati
 		return nil, false, fmt.Errorf("the master at %s: %w", c.address(), err)
 	}
 	defer requester.Close()
-	secret, err := c.secret()
-	if err != nil {
+	if load, err = c.vouch(load); err != nil {
 		return nil, false, err
 	}
-	answer, err := requester.Exchange(ctx, wire.ClearRequest(load.Copy().SetStr("key", secret).SetStr("user", publisher())), timeout)
+	answer, err := requester.Exchange(ctx, wire.ClearRequest(load), timeout)
 	if err != nil {
 		return nil, true, fmt.Errorf("the master at %s: %w", c.address(), err)
 	}
@@ -136,6 +138,9 @@ func (c *Client) send(ctx context.Context, load *value.Dict, timeout time.Durati
 // Subscribe connects to the master's event bus.
 func (c *Client) Subscribe(ctx context.Context) (*event.Subscription, error) {
 	subscription, err := event.Subscribe(ctx, filepath.Join(c.config.SockDir, event.PubSocket))
+	if errors.Is(err, fs.ErrPermission) && c.token != "" {
+		return c.subscribeWithToken(ctx)
+	}
 	if errors.Is(err, fs.ErrPermission) {
 		if own, err := event.Subscribe(ctx, GuestSocket(c.config.SockDir, os.Getuid())); err == nil {
 			return own, nil

@@ -17,6 +17,10 @@ var ErrNoMinions = errors.New("no minions matched the target")
 // AbsentField is where the reply to a publish holds Published.Absent.
 const AbsentField = "brine_absent"
 
+// LookupHint, then a job's id, is what Salt says of minions that may yet return.
+const LookupHint = "The minions may not have all finished running and any remaining minions will return upon completion. " +
+	"To look up the return data for this job later, run the following command:\n\nsalt-run jobs.lookup_jid "
+
 // Job is a job to publish.
 type Job struct {
 	Target     value.Value // text, or a list for the list type

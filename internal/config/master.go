@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 	"time"
@@ -44,6 +45,11 @@ type Master struct {
 
 	Schedule *value.Dict
 	Peers    Peers
+
+	Logins     Logins
+	API        *API     // nil unless rest_cherrypy is set
+	APIClients []string // netapi_enable_clients
+	APITimeout time.Duration
 
 	Reactor []ReactorRule
 	// StateOptions is the reply to _master_opts, less file_roots.
@@ -119,6 +125,10 @@ func (r *reader) master() *Master {
 		GatherJobTimeout:         r.seconds("gather_job_timeout"),
 		Schedule:                 r.schedule(),
 		Peers:                    r.peers(),
+		Logins:                   r.logins(),
+		API:                      r.api(),
+		APIClients:               r.texts("netapi_enable_clients"),
+		APITimeout:               cmp.Or(r.seconds("rest_timeout"), 5*time.Minute),
 		Reactor:                  r.reactor(),
 		StateOptions:             r.stateOptions(),
 		Brine:                    r.masterBrine(),

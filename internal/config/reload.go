@@ -11,9 +11,10 @@ import (
 // The settings that a reload puts in force. Whatever uses one must read it from Current each time.
 const (
 	reloadedInBoth   = `log_level log_level_logfile log_file log_dir brine:log_format `
-	reloadedInMaster = reloadedInBoth + `reactor nodegroups file_roots pillar_roots
+	reloadedInMaster = reloadedInBoth + `reactor nodegroups file_roots pillar_roots schedule
+		publisher_acl publisher_acl_blacklist sudo_acl peer peer_run
 		external_auth netapi_enable_clients token_expire token_expire_user_override keep_acl_in_token permissive_acl
-		sharedsecret auth.pam.service auth.pam.python`
+		sharedsecret auth.pam.service auth.pam.python token_file`
 	reloadedInMinion = reloadedInBoth + `nodegroups`
 )
 

@@ -1,19 +1,18 @@
 package account
 
 import (
-	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha512"
 	"errors"
 	"fmt"
-	"hash"
 	"strconv"
 	"strings"
+
+	"brine/internal/crypt"
 )
 
 const (
-	cryptAlphabet = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	defaultRounds = 5000
 	maxRounds     = 10_000_000
 	maxSalt       = 16
@@ -46,7 +45,7 @@ func Crypt(password, salt, algorithm string) (string, error) {
 	if len(password) > maxPassword {
 		return "", fmt.Errorf("a password may have at most %d bytes", maxPassword)
 	}
-	return prefix + salt + "$" + encodeCrypt(stretch(newHash(), []byte(password), []byte(salt), rounds)), nil
+	return prefix + salt + "$" + crypt.SHA(newHash(), []byte(password), []byte(salt), rounds), nil
 }
 
 // Rehash hashes a password with the salt of the current hash where it can, so that the same
@@ -58,61 +57,4 @@ func Rehash(password, current string) (string, error) {
 		}
 	}
 	return Crypt(password, "", "sha512")
-}
-
-func stretch(h hash.Hash, password, salt []byte, rounds int) []byte {
-	sum := func(parts ...[]byte) []byte {
-		h.Reset()
-		for _, part := range parts {
-			h.Write(part)
-		}
-		return h.Sum(nil)
-	}
-	fill := func(digest []byte, size int) []byte { return bytes.Repeat(digest, size/len(digest)+1)[:size] }
-	alternate := sum(password, salt, password)
-	parts := [][]byte{password, salt, fill(alternate, len(password))}
-	for bits := len(password); bits > 0; bits >>= 1 {
-		parts = append(parts, [][]byte{password, alternate}[bits&1])
-	}
-	digest := sum(parts...)
-	p := fill(sum(bytes.Repeat(password, len(password))), len(password))
-	s := fill(sum(bytes.Repeat(salt, 16+int(digest[0]))), len(salt))
-	for i := range rounds {
-		round := [4][]byte{digest, nil, nil, p}
-		if i%2 == 1 {
-			round[0], round[3] = p, digest
-		}
-		if i%3 != 0 {
-			round[1] = s
-		}
-		if i%7 != 0 {
-			round[2] = p
-		}
-		digest = sum(round[:]...)
-	}
-	return digest
-}
-
-// encodeCrypt takes one byte from each third of the digest at a time, in an order that rotates.
-func encodeCrypt(digest []byte) string {
-	var text []byte
-	emit := func(bits, count int) {
-		for range count {
-			text, bits = append(text, cryptAlphabet[bits&63]), bits>>6
-		}
-	}
-	third, turn := len(digest)/3, 1
-	if len(digest) == sha256.Size {
-		turn = 2
-	}
-	for i := range third {
-		pick := func(n int) int { return int(digest[i+third*((n+i*turn)%3)]) }
-		emit(pick(0)<<16|pick(1)<<8|pick(2), 4)
-	}
-	if len(digest) == sha256.Size {
-		emit(int(digest[31])<<8|int(digest[30]), 3)
-	} else {
-		emit(int(digest[63]), 2)
-	}
-	return string(text)
 }
