@@ -71,7 +71,7 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 		return nil, err
 	}
 	m.cluster.Relay(job, listed)
-	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid")).Set(client.AbsentField, value.FromStrings(m.presence.absent(minions)))), nil
+	return wire.ClearReply(audience.Copy().Set("jid", job.Get("jid")).Set(client.AbsentField, value.FromStrings(m.absent(minions)))), nil
 }
 
 // jobOf returns the fields that minions are sent.

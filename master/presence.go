@@ -111,12 +111,16 @@ func (p *presence) addresses() map[string]string {
 	return ips
 }
 
-// absent returns those of ids that are neither present nor just signing in.
-func (p *presence) absent(ids []string) (absent []string) {
+// absent returns those of ids that are without a connection at this moment. A cluster's member cannot tell that cheaply, and names none.
+func (m *Master) absent(ids []string) (absent []string) {
+	if m.cluster != nil {
+		return nil
+	}
+	p := m.presence
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, id := range ids {
-		if _, expected := p.expected[id]; !expected && p.connections[id] == 0 {
+		if p.connections[id] == 0 {
 			absent = append(absent, id)
 		}
 	}

@@ -142,7 +142,7 @@ func renderValues(data value.Value) string {
 	var lines []string
 	for _, result := range hosts.All() {
 		if _, isList := value.AsItems(result); isList {
-			lines = append(lines, strings.Join(value.Strings(result), "\n"))
+			lines = append(lines, value.Strings(result)...)
 		} else {
 			lines = append(lines, value.Text(result))
 		}

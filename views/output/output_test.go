@@ -21,6 +21,8 @@ func TestMatchesSalt(t *testing.T) {
 	for _, item := range recorded.Items("cases") {
 		c := item.(*value.Dict)
 		options := Options{Color: c.Bool("color"), States: StateOptions{Mode: c.Str("state_output"), HideUnchanged: c.Bool("hide_unchanged")}}
+		options.States.Tabular, options.States.Percentages, options.States.CompressIDs = c.Bool("state_tabular"), c.Bool("state_output_pct"), c.Bool("state_compress_ids")
+		options.States.Terse, options.States.Exclude = []string{c.Str("state_output_terse")}, []string{c.Str("state_output_exclude")}
 		if c.Has("indent") {
 			options.Indent = new(int(c.Int("indent")))
 		}
