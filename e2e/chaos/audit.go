@@ -30,6 +30,7 @@ type findings struct {
 	events, called                int
 	copies, droppedRepeats, drops int
 	stored                        map[message]bool
+	cluster                       string // a line of the report
 }
 
 // audit waits until nothing is missing or the time is up, stops the fleet, and counts.
@@ -67,6 +68,9 @@ func count(ctx context.Context, f *fleet, work *workload) (*findings, error) {
 		found.events++
 		found.expect(sent)
 	}
+	if f.cluster {
+		return found, found.auditCluster(ctx, f, work)
+	}
 	return found, nil
 }
 
@@ -83,6 +87,7 @@ func (found *findings) readMaster(ctx context.Context, m *master) error {
 		}
 		key := message{e.Data.Str("id"), e.Tag}
 		switch {
+		case e.Data.Has(event.ClusterKey):
 		case e.Tag == event.DuplicateTag:
 			found.droppedRepeats++
 		case strings.HasPrefix(e.Tag, "brine/outbox/dropped/"):
@@ -133,6 +138,7 @@ func (found *findings) print(out io.Writer) {
 	fmt.Fprintf(out, "events accepted: %d, %d of them by salt-call\n", found.events, found.called)
 	fmt.Fprintf(out, "masters: %d events and returns stored, %d copies on another master, %d retries dropped, %d reports of outbox drops\n",
 		len(found.stored), found.copies, found.droppedRepeats, found.drops)
+	fmt.Fprint(out, found.cluster)
 	for _, problems := range [][]string{found.lost, found.twice, found.deaf} {
 		for _, problem := range problems[:min(shown, len(problems))] {
 			fmt.Fprintln(out, "  ", problem)

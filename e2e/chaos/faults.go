@@ -66,6 +66,8 @@ func (f *fleet) chooseFault(random *rand.Rand) fault {
 	switch n := random.IntN(100); {
 	case n < 6:
 		return pick(random, f.daemonFaults(pick(random, f.masters).daemon))
+	case n >= 88 && f.cluster:
+		return f.databaseFault(random)
 	case n < 40:
 		return pick(random, f.daemonFaults(m.daemon))
 	}

@@ -15,6 +15,7 @@ import (
 	"brine/internal/config"
 	"brine/internal/pki"
 	"brine/internal/relay"
+	"brine/internal/testpg"
 )
 
 // Each master and each route has these ports, on a loopback address of its own.
@@ -31,8 +32,9 @@ const (
 
 type master struct {
 	*daemon
-	address string
-	client  *client.Client
+	address    string
+	client     *client.Client
+	toDatabase *relay.Relay // in a cluster
 }
 
 type minion struct {
@@ -57,12 +59,13 @@ func (r *route) freeze() { r.both((*relay.Relay).Freeze) }
 
 type fleet struct {
 	options
-	dir     string
-	masters []*master
-	minions []*minion
-	daemons []*daemon
-	relays  []*relay.Relay
-	jobIDs  jobIDs
+	dir      string
+	masters  []*master
+	minions  []*minion
+	daemons  []*daemon
+	relays   []*relay.Relay
+	jobIDs   jobIDs
+	database *testpg.Server // in a cluster
 }
 
 // newFleet writes all configuration. The fleet must be closed even after an error.
@@ -79,6 +82,9 @@ func newFleet(o options) (f *fleet, err error) {
 		if _, err := pki.LoadOrCreate(filepath.Join(f.dir, role+"-key"), role, 2048); err != nil {
 			return f, err
 		}
+	}
+	if o.cluster {
+		f.database, err = testpg.New()
 	}
 	for i := 0; i < o.masters && err == nil; i++ {
 		err = f.addMaster(i)
@@ -106,10 +112,13 @@ func (f *fleet) newDaemon(role, name, settings string) (*daemon, error) {
 
 func (f *fleet) addMaster(i int) error {
 	m := &master{address: address(i, 250)}
-	var err error
+	clustered, err := f.clusterSettings(m)
+	if err != nil {
+		return err
+	}
 	m.daemon, err = f.newDaemon("master", fmt.Sprintf("master%d", i+1), fmt.Sprintf(
 		"interface: %s\npublish_port: %s\nret_port: %s\nauto_accept: true\npillar_roots: {base: [%[4]s/pillar]}\nfile_roots: {base: [%[4]s/states]}\n",
-		m.address, publishPort, requestPort, f.dir))
+		m.address, publishPort, requestPort, f.dir)+clustered)
 	if err != nil {
 		return err
 	}
@@ -185,6 +194,9 @@ func (f *fleet) close() {
 	f.stop()
 	for _, r := range f.relays {
 		r.Close()
+	}
+	if f.database != nil {
+		f.database.Close()
 	}
 	if f.keep {
 		fmt.Println("kept", f.dir)

@@ -22,8 +22,9 @@ import (
 
 // The ways to make a check fail on purpose.
 const (
-	sabotageOutbox = "outbox" // a killed minion loses its outbox
-	sabotageLinks  = "links"  // the first minion's links stay frozen
+	sabotageOutbox   = "outbox"   // a killed minion loses its outbox
+	sabotageLinks    = "links"    // the first minion's links stay frozen
+	sabotageDatabase = "database" // the first master ends up cut off from the database
 )
 
 type options struct {
@@ -32,7 +33,7 @@ type options struct {
 	masters, minions int
 	seed             uint64
 	rate             float64
-	keep             bool
+	keep, cluster    bool
 	sabotage         string
 }
 
@@ -46,7 +47,8 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "chooses the faults and the jobs (random unless given)")
 	flag.Float64Var(&o.rate, "rate", 4, "jobs and events a second, up to 100; a job goes to up to 5 minions")
 	flag.BoolVar(&o.keep, "keep", false, "keep the folder, with all logs and the list of faults")
-	flag.StringVar(&o.sabotage, "sabotage", "", "see the checks fail: outbox or links")
+	flag.BoolVar(&o.cluster, "cluster", false, "join the masters in a cluster, and break its PostgreSQL too")
+	flag.StringVar(&o.sabotage, "sabotage", "", "see the checks fail: outbox, links or, in a cluster, database")
 	flag.Parse()
 	if flag.NArg() > 0 || !o.valid() {
 		flag.Usage()
@@ -65,7 +67,8 @@ func main() {
 
 func (o options) valid() bool {
 	return o.masters >= 1 && o.masters <= 9 && o.minions >= 1 && o.minions <= 240 && o.rate > 0 && o.rate <= 100 &&
-		o.length > 0 && o.settle > 0 && slices.Contains([]string{"", sabotageOutbox, sabotageLinks}, o.sabotage)
+		o.length > 0 && o.settle > 0 && slices.Contains([]string{"", sabotageOutbox, sabotageLinks, sabotageDatabase}, o.sabotage) &&
+		(o.cluster || o.sabotage != sabotageDatabase)
 }
 
 func run(ctx context.Context, o options) error {
@@ -114,6 +117,9 @@ func storm(ctx context.Context, f *fleet, work *workload) error {
 		for _, r := range f.minions[0].routes {
 			r.freeze()
 		}
+	}
+	if f.sabotage == sabotageDatabase {
+		f.masters[0].toDatabase.Refuse()
 	}
 	return context.Cause(ctx)
 }

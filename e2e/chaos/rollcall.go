@@ -15,7 +15,7 @@ import (
 const pollEvery = time.Second
 
 // rollCall pings until each minion has answered through every master that it should hold: all
-// if hot, the primary with failback, and otherwise any. It returns those that did not, of how many.
+// if hot or in a cluster, the primary with failback, and otherwise any. It returns those that did not, of how many.
 func (f *fleet) rollCall(ctx context.Context) (deaf []string, links int) {
 	pings, heard := map[*master][]string{}, map[string]bool{}
 	for deadline := time.Now().Add(f.settle); ; {
@@ -43,11 +43,11 @@ func (f *fleet) rollCall(ctx context.Context) (deaf []string, links int) {
 }
 
 func (f *fleet) shouldHold(m *minion) (names []string) {
-	if m.mode == failover {
+	if m.mode == failover && !f.cluster {
 		return []string{"any master"}
 	}
 	for _, candidate := range f.masters {
-		if m.mode == hot || candidate == m.primary {
+		if m.mode == hot || f.cluster || candidate == m.primary {
 			names = append(names, candidate.name)
 		}
 	}

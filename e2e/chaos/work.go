@@ -51,11 +51,12 @@ type workload struct {
 
 	mu                       sync.Mutex
 	asked, published, repeat int
-	called                   []message // events that a salt-call accepted
+	called                   []message       // events that a salt-call accepted
+	ghosts                   map[string]bool // keys that were accepted, and whether they still should be
 }
 
 func newWorkload(f *fleet) *workload {
-	return &workload{fleet: f, random: rand.New(rand.NewPCG(f.seed, 2)), underWay: make(chan struct{}, mostUnderWay)}
+	return &workload{fleet: f, random: rand.New(rand.NewPCG(f.seed, 2)), ghosts: map[string]bool{}, underWay: make(chan struct{}, mostUnderWay)}
 }
 
 func (w *workload) run(ctx context.Context) {
@@ -95,6 +96,9 @@ func (w *workload) launch(ctx context.Context, do task) {
 // chooseTasks returns one piece of work, and then its repeats.
 func (w *workload) chooseTasks() (tasks []task) {
 	f, jid := w.fleet, w.fleet.jobIDs.next()
+	if f.cluster && w.random.IntN(8) == 0 {
+		return w.ghostTasks(ghostPrefix + jid)
+	}
 	var names []string
 	for range mostTargets {
 		names = append(names, pick(w.random, f.minions).name)
