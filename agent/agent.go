@@ -16,6 +16,7 @@ import (
 	"brine/agent/failover"
 	"brine/agent/modules"
 	"brine/agent/outbox"
+	"brine/internal/bus"
 	"brine/internal/config"
 	"brine/internal/event"
 	"brine/internal/process"
@@ -37,6 +38,11 @@ type Agent struct {
 	pillar  *heldPillar
 	jobs    *runningJobs
 	peers   []*peer
+
+	own      ownJobs
+	routines *routines
+	mine     *heldMine
+	bus      *bus.Bus // nil if its sockets could not be made
 
 	ctx   context.Context
 	tasks sync.WaitGroup
@@ -80,6 +86,7 @@ func Start(ctx context.Context, configured *config.Minion, options Options) (*Ag
 
 	var cancel context.CancelFunc
 	a.ctx, cancel = context.WithCancel(context.WithoutCancel(ctx))
+	a.startRoutines()
 	a.tasks.Go(a.keepTime)
 	a.listenForCalls()
 	a.stop = sync.OnceFunc(func() {

@@ -58,6 +58,8 @@ func (a *Agent) control(request event.Event) (value.Value, error) {
 		return nil, a.RefreshPillar(a.ctx)
 	case opReloadGrains:
 		return nil, a.ReloadGrains(a.ctx)
+	case opRoster, opChangeRoster, opScheduledStatus, opRunScheduled, opChangeMine:
+		return a.controlRoutines(request)
 	case opSignalJob:
 		return value.Bool(a.SignalJob(request.Data.Str("jid"), syscall.Signal(request.Data.Int("signal")))), nil
 	case control.OpLinkReport:

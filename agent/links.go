@@ -106,6 +106,7 @@ func (a *Agent) changed(p *peer, t event.Transition, cause string) {
 	}
 	a.Log().Log(a.ctx, level, "link "+string(t.To), attributes...)
 	a.transitions = append(a.transitions[max(0, len(a.transitions)-transitionsKept+1):], t)
+	a.announceLink(t)
 	a.reportSoonLocked()
 }
 
@@ -143,6 +144,7 @@ func (a *Agent) serve(p *peer, l *link.Link, served chan struct{}) error {
 		a.deliver(p, l)
 	})
 	helpers.Go(func() { a.keepPillar(p, l) })
+	helpers.Go(func() { a.resendMine(p, l) })
 	if interval := a.config.MasterAliveInterval; interval > 0 {
 		helpers.Go(func() {
 			for pause(l.Context(), interval) {

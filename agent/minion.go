@@ -12,6 +12,7 @@ import (
 
 	"brine/agent/grains"
 	"brine/agent/link"
+	"brine/agent/roster"
 	"brine/internal/config"
 	"brine/internal/pki"
 	"brine/internal/value"
@@ -34,13 +35,14 @@ type minion struct {
 	grains   atomic.Pointer[value.Dict]
 	identity wire.Identity
 	trust    link.TrustStore
+	rosters  map[roster.Section]*roster.Roster
 }
 
 func newMinion(ctx context.Context, configured *config.Minion, options Options) (*minion, error) {
 	if err := configured.Refused(); err != nil {
 		return nil, err
 	}
-	m := &minion{config: configured, options: options, epoch: newEpoch()}
+	m := &minion{config: configured, options: options, epoch: newEpoch(), rosters: newRosters(configured)}
 	return m, m.collectGrains(ctx)
 }
 

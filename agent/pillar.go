@@ -140,6 +140,7 @@ func (a *Agent) refreshFrom(ctx context.Context, p *peer, l *link.Link, cleanCac
 			a.Log().Error("pillar is stale", "master", p.master.Name, "error", err)
 		}
 	}
+	a.followPillar()
 	return err
 }
 

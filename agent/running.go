@@ -93,7 +93,7 @@ func (r *runningJobs) find(jid string) *runningJob {
 // their once key. A job's pid is its command's if it has one, and else the minion's.
 func (a *Agent) RunningJobs() []*value.Dict {
 	var jobs []*value.Dict
-	for _, job := range a.box.Running() {
+	for _, job := range append(a.box.Running(), a.own.running()...) {
 		pid := os.Getpid()
 		if running := a.jobs.find(job.ID); running != nil {
 			pid = append(running.processes.PIDs(), pid)[0]

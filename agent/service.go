@@ -5,4 +5,4 @@ package agent
 func (a *Agent) Probe() { a.localReport() }
 
 // Reloaded takes up the settings that a reload has put in force.
-func (a *Agent) Reloaded() {}
+func (a *Agent) Reloaded() { a.setRoutines(a.config.Current().Routines) }

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"brine/internal/acl"
+	"brine/internal/bus"
 	"brine/internal/target"
 	"brine/internal/value"
 	"brine/internal/wire"
-	"brine/master/bus"
 )
 
 // A user hears the returns of this many of their latest jobs.

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"brine/internal/atomicfile"
+	"brine/internal/bus"
 	"brine/internal/client"
 	"brine/internal/process"
 	"brine/internal/wire"
-	"brine/master/bus"
 )
 
 const maxGuests = 1000

@@ -41,6 +41,9 @@ func (m *Master) takeReturn(id string, load *value.Dict) (value.Value, error) {
 		job, _ = value.Pack(asked) // it came as msgpack
 	}
 	e := event.Stamped(event.ReturnTag(jid, id), ret, now)
+	if jid == "nocache" { // a scheduled job that asks not to be kept
+		return m.take(id, load, []event.Event{e}, nil)
+	}
 	whole, err := value.Pack(ret)
 	if err != nil {
 		return m.refuse(id, err)

@@ -18,18 +18,19 @@ import (
 
 	"brine/internal/accept"
 	"brine/internal/atomicfile"
+	"brine/internal/bus"
 	"brine/internal/client"
 	"brine/internal/config"
 	"brine/internal/event"
 	"brine/internal/history"
 	"brine/internal/metrics"
 	"brine/internal/metrics/fleet"
+	"brine/internal/onmaster"
 	"brine/internal/schedule"
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
 	"brine/master/api"
-	"brine/master/bus"
 	"brine/master/cluster"
 	"brine/master/eauth"
 	"brine/master/reactor"
@@ -45,6 +46,8 @@ type Options struct {
 	Log *slog.Logger
 	// Caller runs a function on this machine, for a reactor's caller actions.
 	Caller reactor.Caller
+	// Here runs execution functions and states as the master, for orchestration.
+	Here onmaster.Caller
 	// Metrics receives the master's metrics and health checks. It may be nil.
 	Metrics *metrics.Registry
 }
@@ -104,7 +107,8 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		m.close()
 		return nil, err
 	}
-	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, Store: m.store, Present: m.presentAnywhere, Elsewhere: m.heldElsewhere, ClearMine: m.clearMine})
+	m.runners = runners.New(runners.Env{Config: m.config, Sources: m.sources, History: m.store.Reader, Store: m.store, Present: m.presentAnywhere, Elsewhere: m.heldElsewhere,
+		Log: m.log, Here: options.Here, Start: m.runReaction})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
 		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),

@@ -83,20 +83,6 @@ func (m *Master) serveMine(id string, load *value.Dict) (value.Value, error) {
 	return found, err
 }
 
-// clearMine removes one entry from the mines of some minions or, for "", all.
-func (m *Master) clearMine(minions []string, name string) error {
-	return m.store.Write(func(tx *store.Tx) (err error) {
-		for i := 0; err == nil && i < len(minions); i++ {
-			if name == "" {
-				err = tx.FlushMine(time.Now(), minions[i])
-			} else {
-				err = tx.DeleteMine(time.Now(), minions[i], name)
-			}
-		}
-		return err
-	})
-}
-
 // importStockMine takes over the mine that a stock master left here, which its minions would not send again for an hour.
 func (m *Master) importStockMine(ctx context.Context) error {
 	accepted, listErr := pki.List(m.config.PKIDir, pki.Accepted)

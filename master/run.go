@@ -39,7 +39,7 @@ func argumentsOf(load *value.Dict) []value.Value {
 func (m *Master) run(ctx context.Context, kind runners.Kind, jid, fun string, arg []value.Value, user string) *value.Dict {
 	data := value.NewDict().SetStr("fun", string(kind)+"."+fun).SetStr("jid", jid).SetStr("user", user).Set("fun_args", value.NewList(arg...))
 	m.fire(kind.Tag(jid)+"/new", data.Copy())
-	ctx, warnings := runners.WithWarnings(ctx)
+	ctx, warnings := runners.WithWarnings(runners.Invocation{JID: jid, User: user}.With(ctx))
 	result := m.runners.Run(ctx, kind, fun, arg)
 	data.Set("return", result.Return).Set("success", value.Bool(result.Success))
 	for _, warning := range warnings.Texts() {

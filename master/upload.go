@@ -22,7 +22,7 @@ func (m *Master) takeUpload(id string, load *value.Dict) (value.Value, error) {
 }
 
 func (m *Master) storeUpload(id string, load *value.Dict) error {
-	limit, parts, data := m.config.Peers.UploadBytes, value.Strings(load.Get("path")), load.Str("data")
+	limit, parts, data := m.config.Current().Peers.UploadBytes, value.Strings(load.Get("path")), load.Str("data")
 	offset, hasOffset := load.Get("loc").(value.Int)
 	switch {
 	case limit == 0:

@@ -13,6 +13,8 @@ import (
 // Host is the minion, or the salt-call, that functions run in. Its methods are called from
 // many jobs at once. The maps that it returns are only read.
 type Host interface {
+	Routines
+
 	// Opts is the configuration under Salt's names, with id and conf_file. The grains file
 	// lies beside conf_file.
 	Opts() *value.Dict

@@ -52,6 +52,7 @@ func (m *Modules) register() {
 		m.eventFunctions(), m.grainsFunctions(), m.saltutilFunctions(), m.statusFunctions(), m.sysFunctions(), m.testFunctions(),
 		m.machineFunctions(),
 		m.softwareFunctions(),
+		m.scheduleFunctions(), m.beaconsFunctions(), m.mineFunctions(), m.publishFunctions(), m.pushFunctions(), m.localEventFunctions(), masterFunctions(),
 		m.stateFunctions(), m.sysStateFunctions(), m.syncFunctions(), m.cmdScriptFunctions(),
 	)...)
 }

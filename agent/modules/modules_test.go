@@ -22,6 +22,7 @@ var update = flag.Bool("update", false, "rewrite docs/functions.md")
 
 // testHost is a minion with no master.
 type testHost struct {
+	Routines
 	opts, core, pillar *value.Dict
 	jobs               []*value.Dict
 	hasMaster          bool

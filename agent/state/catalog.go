@@ -10,6 +10,8 @@ import (
 	"brine/agent/state/git"
 	"brine/agent/state/kernel"
 	"brine/agent/state/mount"
+	"brine/agent/state/orchestra"
+	"brine/agent/state/routine"
 	"brine/agent/state/software"
 	"brine/agent/state/ssh"
 	"brine/agent/state/step"
@@ -29,5 +31,7 @@ func Catalog() []step.Function {
 		mount.Functions(),
 		ssh.Functions(),
 		tables.Functions(),
+		orchestra.Functions(),
+		routine.Functions(),
 	)
 }

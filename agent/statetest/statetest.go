@@ -145,6 +145,8 @@ func (m *Minion) Results(run function.Result) (results []Result) {
 }
 
 type host struct {
+	modules.Routines // tests of those run a real minion
+
 	opts     *value.Dict
 	log      *slog.Logger
 	files    *fileclient.Client

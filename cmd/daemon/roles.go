@@ -40,7 +40,7 @@ func masterRole() role {
 			settings: func() *config.Common { return &settings.Current().Common },
 			reread:   settings.Reload,
 			start: func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) (service, error) {
-				return master.Start(ctx, settings, master.Options{Log: log, Metrics: registry, Caller: callerIn(dir, log)})
+				return master.Start(ctx, settings, master.Options{Log: log, Metrics: registry, Caller: callerIn(dir, log), Here: agent.CallOnMaster})
 			},
 		}, err
 	}}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"brine/agent"
 	"brine/cmd/cli"
 	"brine/internal/client"
 	"brine/internal/config"
@@ -82,7 +83,7 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 	if loggedIn {
 		result, err = through.Runner(command.Context(), name, arg)
 	} else if err = cli.ActAsOwner(command.Context(), &master.Common); err == nil {
-		result, err = runners.Call(command.Context(), master, f.log, name, arg)
+		result, err = runners.Call(command.Context(), master, f.log, agent.CallOnMaster, name, arg)
 	}
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(command.ErrOrStderr(), "WARNING:", output.Harmless(warning))

@@ -12,10 +12,10 @@ import (
 const (
 	reloadedInBoth   = `log_level log_level_logfile log_file log_dir brine:log_format `
 	reloadedInMaster = reloadedInBoth + `reactor nodegroups file_roots pillar_roots schedule
-		publisher_acl publisher_acl_blacklist sudo_acl peer peer_run
+		publisher_acl publisher_acl_blacklist sudo_acl peer peer_run mine_get file_recv file_recv_max_size
 		external_auth netapi_enable_clients token_expire token_expire_user_override keep_acl_in_token permissive_acl
 		sharedsecret auth.pam.service auth.pam.python token_file`
-	reloadedInMinion = reloadedInBoth + `nodegroups`
+	reloadedInMinion = reloadedInBoth + `nodegroups schedule beacons loop_interval mine_enabled mine_interval mine_return_job`
 )
 
 // Changes names the settings that differ between the files and a running daemon, sorted.

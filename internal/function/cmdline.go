@@ -52,6 +52,9 @@ func SplitArgs(arg []value.Value) (args []value.Value, kwargs *value.Dict) {
 				kwargs.Update(item).Delete(kwargMarker)
 				continue
 			}
+		case Positional:
+			args = append(args, value.Str(item))
+			continue
 		case value.Str:
 			if key, text, ok := cutKeyword(string(item)); ok {
 				kwargs.Set(key, ParseArg(text))

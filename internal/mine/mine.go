@@ -74,3 +74,18 @@ func (a *Answer) Add(minion, name string, data value.Value) {
 	}
 	into.Set(minion, data)
 }
+
+// Changed returns a minion's entries as a _mine, _mine_delete or _mine_flush leaves them.
+func Changed(entries, load *value.Dict) *value.Dict {
+	if Replaces(load) {
+		entries = nil
+	}
+	entries = entries.Copy().Update(load.Dict("data"))
+	if load.Str("cmd") == "_mine_delete" {
+		entries.Delete(load.Str("fun"))
+	}
+	return entries
+}
+
+// Replaces reports whether a request leaves nothing of what was in the mine.
+func Replaces(load *value.Dict) bool { return load.Str("cmd") == "_mine_flush" || load.Bool("clear") }

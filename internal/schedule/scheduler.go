@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/function"
 	"brine/internal/value"
 )
 
@@ -108,4 +109,15 @@ func (r Run) Fields(id, jid string, now time.Time) *value.Dict {
 			SetStr("_TT", now.UTC().Format("2006 January 02 Mon 15 01")))
 	}
 	return fields
+}
+
+// Arg returns the job's argument list. Text such as A=b among its args stays positional.
+func (r Run) Arg() []value.Value {
+	args := make([]value.Value, len(r.Args))
+	for i, arg := range r.Args {
+		if args[i] = arg; arg != nil && arg.TypeName() == "str" {
+			args[i] = function.Positional(value.Text(arg))
+		}
+	}
+	return function.JoinArgs(args, r.Kwargs)
 }

@@ -4,6 +4,7 @@
 package schedule
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -45,8 +46,7 @@ type Run struct {
 type Status struct {
 	Next, LastRun, Skipped time.Time
 	SkipReason             string
-	Running                int
-	Err                    error // why the job never runs
+	Fault                  string // why the job never runs
 }
 
 type slot struct {
@@ -87,7 +87,7 @@ func (t *Table) Set(s Schedule, now Moment) (problems []error) {
 		job, err := s.Parse(name)
 		before := old[name]
 		t.names, t.slots[name] = append(t.names, name), t.place(job, err, before, now)
-		if err != nil && (before == nil || fmt.Sprint(before.status.Err) != err.Error()) {
+		if err != nil && (before == nil || before.status.Fault != err.Error()) {
 			problems = append(problems, fmt.Errorf("job %s will not run: %w", name, err))
 		}
 		for i := 0; err == nil && i < len(job.Notices); i++ {
@@ -101,7 +101,7 @@ func (t *Table) Set(s Schedule, now Moment) (problems []error) {
 
 func (t *Table) place(job *Job, err error, before *slot, now Moment) *slot {
 	if err != nil {
-		return &slot{status: Status{Err: err}}
+		return &slot{status: Status{Fault: err.Error()}}
 	}
 	s := before
 	if s == nil || s.job == nil || !sameTiming(s.job, job) {
@@ -252,7 +252,7 @@ func (t *Table) Force(name string, now Moment) (Run, error) {
 	case s == nil:
 		return Run{}, fmt.Errorf("there is no job %s", name)
 	case s.job == nil:
-		return Run{}, s.status.Err
+		return Run{}, errors.New(s.status.Fault)
 	case s.job.dryRun:
 		return Run{}, fmt.Errorf("job %s has dry_run", name)
 	}
@@ -277,7 +277,6 @@ func (t *Table) Status(name string, now Moment) Status {
 		return Status{}
 	}
 	status := s.status
-	status.Running = t.running[name]
 	if wait := s.dueIn(now); wait < never/2 {
 		status.Next = now.Wall.Add(wait)
 	}

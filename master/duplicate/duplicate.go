@@ -18,7 +18,7 @@ type Memory interface {
 // before: a job's return by its job id, and all else by its origin id.
 func IsRepeat(memory Memory, now time.Time, minion string, load *value.Dict) (bool, error) {
 	var key string
-	if jid := load.Str("jid"); load.Str("cmd") == "_return" && jid != "req" {
+	if jid := load.Str("jid"); load.Str("cmd") == "_return" && jid != "req" && jid != "nocache" {
 		// With the job id first, the returns of one job are written side by side, however large the fleet.
 		key = "/return/" + jid + "/" + minion
 	} else if origin := load.Str(event.OriginKey); origin != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"brine/internal/acl"
 	"brine/internal/client"
@@ -14,6 +15,7 @@ import (
 	"brine/internal/pki"
 	"brine/internal/target"
 	"brine/internal/value"
+	"brine/master/store"
 )
 
 // ErrBadTarget marks a target that cannot be read.
@@ -22,7 +24,7 @@ var ErrBadTarget = errors.New("bad target")
 // Resolve returns, sorted, the accepted minions that a target names by their last grains and pillar.
 // For a minion's own target, exact keeps it from guessing at another's pillar with wildcards.
 func (r *Runners) Resolve(ctx context.Context, expression value.Value, kind string, exact bool) ([]string, error) {
-	matcher, err := target.Compile(expression, kind, target.Options{Nodegroups: r.Config.Nodegroups, ExactPillar: exact})
+	matcher, err := target.Compile(expression, kind, target.Options{Nodegroups: r.Config.Current().Nodegroups, ExactPillar: exact})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadTarget, err)
 	}
@@ -103,11 +105,11 @@ func collect[Row any](rows func(func(Row, error) bool)) (all []Row, _ error) {
 }
 
 func (r *Runners) mayReadMine(reader, name string) bool {
-	if r.Config.Peers.MineGet == nil {
+	if r.Config.Current().Peers.MineGet == nil {
 		return true
 	}
 	noTargets := func(string) ([]string, error) { return nil, errors.New("mine_get takes no targets") }
-	allowed, err := r.Config.Peers.MineGet.ForPeer(reader).AllowsJob(acl.Job{Fun: value.Str(name)}, noTargets)
+	allowed, err := r.Config.Current().Peers.MineGet.ForPeer(reader).AllowsJob(acl.Job{Fun: value.Str(name)}, noTargets)
 	return allowed && err == nil
 }
 
@@ -116,7 +118,7 @@ func (r *Runners) admits(ctx context.Context, entry mine.Entry, reader string) b
 	if entry.AllowTarget == nil {
 		return true
 	}
-	matcher, err := target.Compile(entry.AllowTarget, entry.AllowType, target.Options{Nodegroups: r.Config.Nodegroups})
+	matcher, err := target.Compile(entry.AllowTarget, entry.AllowType, target.Options{Nodegroups: r.Config.Current().Nodegroups})
 	if err != nil {
 		return false
 	}
@@ -141,7 +143,7 @@ func (r *Runners) mine() []function.Function {
 		Params: function.Params(anyTgt, tgtType),
 	}, {
 		Name: "cache.clear_mine", Doc: "Empties the mines of some minions.", Params: function.Params(anyTgt, tgtType),
-		Run: func(ctx context.Context, c *function.Call) (value.Value, error) { return r.clearMines(ctx, c, "") },
+		Run: r.clearCached(func(tx *store.Tx, id string) error { return tx.FlushMine(time.Now(), id) }),
 	}, {
 		Name: "cache.clear_mine_func", Doc: "Removes one function from the mines of some minions.",
 		Params: function.Params(anyTgt, tgtType, function.Optional("clear_mine_func_flag", function.Text, nil)),
@@ -149,17 +151,17 @@ func (r *Runners) mine() []function.Function {
 			if !c.Bool("clear_mine_func_flag") {
 				return value.Bool(false), nil
 			}
-			return r.clearMines(ctx, c, c.Text("clear_mine_func_flag"))
+			return r.clearCached(func(tx *store.Tx, id string) error {
+				return tx.DeleteMine(time.Now(), id, c.Text("clear_mine_func_flag"))
+			})(ctx, c)
 		},
 	}}
 }
 
 func (r *Runners) updateMine(ctx context.Context, c *function.Call) (value.Value, error) {
-	returns := value.NewDict()
 	kwargs := value.NewDict().Set("clear", c.Value("clear")).Set("mine_functions", c.Value("mine_functions"))
 	job := client.Job{Target: c.Value("tgt"), TargetType: c.Text("tgt_type"), Fun: value.Str("mine.update"), Arg: function.JoinArgs(nil, kwargs)}
-	_, err := r.ask(ctx, job, func(answer client.Return) { returns.Set(answer.Minion, answer.Data.Get("return")) })
-	return returns, err
+	return r.returnsOf(ctx, job)
 }
 
 func (r *Runners) showMines(ctx context.Context, c *function.Call) (value.Value, error) {
@@ -182,20 +184,6 @@ func (r *Runners) showMines(ctx context.Context, c *function.Call) (value.Value,
 		}
 	}
 	return mines, nil
-}
-
-func (r *Runners) clearMines(ctx context.Context, c *function.Call, name string) (value.Value, error) {
-	if c.Value("tgt") == nil {
-		return value.Bool(false), nil
-	}
-	if r.ClearMine == nil {
-		return nil, client.ErrMasterDown
-	}
-	minions, err := r.Resolve(ctx, c.Value("tgt"), c.Text("tgt_type"), false)
-	if err != nil {
-		return nil, err
-	}
-	return value.Bool(true), r.ClearMine(minions, name)
 }
 
 // forPillar is saltutil.runner as pillar templates have it. It leaves out the runners that would compile pillar in turn.

@@ -18,6 +18,7 @@ import (
 	"brine/internal/files"
 	"brine/internal/function"
 	"brine/internal/history"
+	"brine/internal/onmaster"
 	"brine/internal/pillar"
 	"brine/internal/value"
 	"brine/master/store"
@@ -70,8 +71,11 @@ type Env struct {
 	Present func() map[string]string
 	// Elsewhere returns, for each minion that another master is known to hold, that master's name. It may be nil.
 	Elsewhere func(context.Context) (map[string]string, error)
-	// ClearMine removes one entry from the mines of some minions or, for "", all. It is nil while the master is down.
-	ClearMine func(minions []string, name string) error
+	Log       *slog.Logger
+	// Here runs execution functions and states on this machine. It may be nil.
+	Here onmaster.Caller
+	// Start runs a function with its events, and returns the data of the last. It is nil while the master is down.
+	Start func(ctx context.Context, kind Kind, fun string, arg []value.Value, user string) *value.Dict
 }
 
 // Runners are the functions of one master.
@@ -86,7 +90,7 @@ func New(env Env) *Runners {
 	r := &Runners{Env: env, client: client.New(env.Config)}
 	r.families = map[Kind]*function.Registry{
 		Runner: function.NewRegistry(slices.Concat(r.manage(), r.presence(), r.jobs(), r.jobSummaries(), r.cache(), r.execution(), r.utilities(), housekeeping(),
-			r.sources(), r.events(), r.mine())...),
+			r.sources(), r.events(), r.mine(), r.orchestration())...),
 		Wheel: function.NewRegistry(r.keys()...),
 	}
 	if env.Sources.Pillar != nil {
@@ -107,12 +111,12 @@ func (r *Runners) Run(ctx context.Context, kind Kind, fun string, arg []value.Va
 }
 
 // Call runs a runner in the master, stock or brine, or in this process if the master is down.
-func Call(ctx context.Context, master *config.Master, log *slog.Logger, fun string, arg []value.Value) (client.RunnerResult, error) {
+func Call(ctx context.Context, master *config.Master, log *slog.Logger, here onmaster.Caller, fun string, arg []value.Value) (client.RunnerResult, error) {
 	answer, err := client.New(master).Runner(ctx, fun, arg)
 	if !errors.Is(err, client.ErrMasterDown) {
 		return answer, err
 	}
-	env := Env{Config: master, Sources: NewSources(master, log)}
+	env := Env{Config: master, Sources: NewSources(master, log), Log: log, Here: here}
 	if env.History, err = history.Open(ctx, history.Path(master.CacheDir)); err == nil {
 		defer env.History.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {

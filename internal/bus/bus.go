@@ -1,4 +1,4 @@
-// Package bus serves a master's two event sockets.
+// Package bus serves the two event sockets of a master or a minion.
 //
 // Listeners get events in the order published, framed as Salt 3008 frames them.
 // One that falls too far behind is disconnected, so that it knows of the gap and
@@ -31,7 +31,7 @@ type Bus struct {
 	// Dropped, if set before Serve, is called for each listener that falls behind. It must not block.
 	Dropped func()
 
-	dir       string
+	marker    string // only a master has one
 	log       *slog.Logger
 	pub, pull net.Listener
 
@@ -39,20 +39,29 @@ type Bus struct {
 	listeners map[net.Conn]*outqueue.Queue
 }
 
-// Listen makes the sockets in dir. It fails if a running master has them.
+// Listen makes a master's sockets in dir. It fails if a running master has them.
 func Listen(dir string, log *slog.Logger) (*Bus, error) {
-	b := &Bus{dir: dir, log: log, listeners: map[net.Conn]*outqueue.Queue{}}
-	var err error
-	if b.pub, err = accept.ListenPrivately(filepath.Join(dir, event.PubSocket)); err != nil {
+	b, err := ListenAt(filepath.Join(dir, event.PubSocket), filepath.Join(dir, event.PullSocket), log)
+	if err != nil {
 		return nil, err
 	}
-	if b.pull, err = accept.ListenPrivately(filepath.Join(dir, event.PullSocket)); err != nil {
-		return nil, errors.Join(err, b.pub.Close())
-	}
-	_ = os.Remove(filepath.Join(dir, event.RunningMarker)) // a stock master leaves a socket there
-	if err := os.WriteFile(filepath.Join(dir, event.RunningMarker), nil, 0o600); err != nil {
+	b.marker = filepath.Join(dir, event.RunningMarker)
+	_ = os.Remove(b.marker) // a stock master leaves a socket there
+	if err := os.WriteFile(b.marker, nil, 0o600); err != nil {
 		b.Close()
 		return nil, err
+	}
+	return b, nil
+}
+
+// ListenAt makes the socket for listeners and the one for writers.
+func ListenAt(pub, pull string, log *slog.Logger) (*Bus, error) {
+	b, err := ListenOnly(pub, log)
+	if err != nil {
+		return nil, err
+	}
+	if b.pull, err = accept.ListenPrivately(pull); err != nil {
+		return nil, errors.Join(err, b.pub.Close())
 	}
 	return b, nil
 }
@@ -152,6 +161,8 @@ func (b *Bus) Publish(tag string, data []byte) {
 func (b *Bus) Close() {
 	if _ = b.pub.Close(); b.pull != nil {
 		_ = b.pull.Close()
-		_ = os.Remove(filepath.Join(b.dir, event.RunningMarker))
+	}
+	if b.marker != "" {
+		_ = os.Remove(b.marker)
 	}
 }
