@@ -35,7 +35,7 @@ func (m *Master) maintain() {
 	lastRollCall := time.Now()
 	m.every(maintainEvery, func(now time.Time) {
 		m.guardKeys(now)
-		m.noise.tick(now)
+		m.quiet.Tick(now)
 		m.reportOverloads(now)
 		m.summonQuietMinions(now)
 		for _, id := range m.presence.expire(now) {

@@ -23,6 +23,7 @@ import (
 	"brine/internal/config"
 	"brine/internal/event"
 	"brine/internal/history"
+	"brine/internal/logging"
 	"brine/internal/metrics"
 	"brine/internal/metrics/fleet"
 	"brine/internal/onmaster"
@@ -56,8 +57,9 @@ type Options struct {
 type Master struct {
 	config *config.Master // with the ports that were bound
 	log    *slog.Logger
-	noise  *quietLog // for what peers can cause at will
-	secret string    // lets local commands publish
+	noise  *slog.Logger // for what peers can cause at will
+	quiet  *logging.Quiet
+	secret string // lets local commands publish
 	budget *zmtp.Budget
 
 	overloads *overloads
@@ -97,9 +99,9 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	if err := configured.Refused(); err != nil {
 		return nil, err
 	}
-	bound := *configured
+	bound, quiet := *configured, logging.QuietOf(options.Log)
 	m := &Master{
-		config: &bound, log: options.Log, metrics: options.Metrics, noise: newQuietLog(options.Log), secret: wire.NewNonce() + wire.NewNonce(),
+		config: &bound, log: options.Log, metrics: options.Metrics, noise: slog.New(quiet), quiet: quiet, secret: wire.NewNonce() + wire.NewNonce(),
 		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
 	}
 	m.overloads, m.cores = newOverloads(m.metrics), newCores()

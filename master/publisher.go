@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"errors"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ const (
 type publisher struct {
 	config    *config.Master
 	keyring   *keyring
-	log       *quietLog
+	log       *slog.Logger
 	overloads *overloads
 
 	// mu keeps serials, key changes and each subscriber's queue in one order.
@@ -47,7 +48,7 @@ type subscriber struct {
 	woken   bool
 }
 
-func newPublisher(master *config.Master, keyring *keyring, log *quietLog, overloads *overloads) *publisher {
+func newPublisher(master *config.Master, keyring *keyring, log *slog.Logger, overloads *overloads) *publisher {
 	return &publisher{config: master, keyring: keyring, log: log, overloads: overloads, subscribers: map[*subscriber]struct{}{}, notified: map[string][]*subscriber{}}
 }
 

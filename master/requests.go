@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"runtime/debug"
 	"slices"
@@ -71,7 +72,7 @@ func receiveRequest(conn *zmtp.Conn) ([][]byte, error) {
 }
 
 // noteClosed passes over plain closes: a minion opens a bare connection at start just to see that it can.
-func noteClosed(log *quietLog, address string, err error) {
+func noteClosed(log *slog.Logger, address string, err error) {
 	if _, broke := errors.AsType[*net.OpError](err); !broke && !errors.Is(err, io.EOF) {
 		log.Warn("closed a connection", "peer", address, "error", err)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"brine/internal/metrics/fleet"
 	"brine/internal/pki"
-	"brine/master/store"
 )
 
 // Probe returns once it has been through the keys, the publisher, presence and the
@@ -15,7 +14,7 @@ import (
 func (m *Master) Probe() {
 	m.guardKeys(time.Now())
 	m.presence.countBesides("")
-	_ = m.store.Write(func(*store.Tx) error { return nil })
+	_ = m.store.Check()
 }
 
 // Reloaded takes up the settings that a reload has put in force.
@@ -53,6 +52,8 @@ func (m *Master) describe() {
 	const depth, depthHelp = "brine_queue_depth", "Work that waits in the master."
 	r.Gauge(depth, depthHelp, func() float64 { return float64(m.reactor.Unfinished()) }, "queue", "reactor")
 	r.Gauge(depth, depthHelp, m.freshness.suspects, "queue", "pillar_checks")
+	r.Gauge(depth, depthHelp, func() float64 { return float64(m.store.Waiting()) }, "queue", "history")
+	r.Gauge(depth, depthHelp, m.doorway.accepted.length, "queue", "sign_ins")
 
 	r.Check("master", func(context.Context) error {
 		if m.Probe(); m.stopping.Load() {
@@ -60,10 +61,17 @@ func (m *Master) describe() {
 		}
 		return nil
 	})
+	r.Check("history", func(context.Context) error { return m.store.Check() })
 	r.Check("keys", func(context.Context) error {
 		_, err := pki.List(m.config.PKIDir, pki.Pending)
 		return err
 	})
+}
+
+func (t *turnstile) length() float64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return float64(len(t.waiting))
 }
 
 func (f *freshness) suspects() float64 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -34,7 +35,7 @@ type doorway struct {
 	keySignatures map[wire.Signing]string // pub_sig, for master_sign_pubkey
 }
 
-func newDoorway(master *config.Master, pair pki.KeyPair, log *quietLog) (*doorway, error) {
+func newDoorway(master *config.Master, pair pki.KeyPair, log *slog.Logger) (*doorway, error) {
 	perSecond := float64(master.Brine.MaxSignInRate)
 	d := &doorway{
 		gate: keys.Gate{

@@ -163,7 +163,7 @@ func (d *daemon) probe() {
 
 // attend reloads on each hangup, and logs the counts of repeated lines.
 func (d *daemon) attend(ctx context.Context, hangups <-chan os.Signal) {
-	windows := time.NewTicker(logging.Window)
+	windows := time.NewTicker(logging.Window / 6)
 	defer windows.Stop()
 	for {
 		select {
@@ -173,7 +173,7 @@ func (d *daemon) attend(ctx context.Context, hangups <-chan os.Signal) {
 			d.reload()
 		case now := <-windows.C:
 			for _, r := range d.roles {
-				r.output.Flush(now)
+				r.output.Quiet.Tick(now)
 			}
 		}
 	}
@@ -206,8 +206,8 @@ func (r *runningRole) reload(f *flags) (needRestart []string, err error) {
 		changes, err = r.reread()
 	}
 	// Twice forgets every line, for the operator is waiting to read this outcome, even if it is the last one again.
-	r.output.Flush(time.Now())
-	r.output.Flush(time.Now())
+	r.output.Quiet.Flush(time.Now())
+	r.output.Quiet.Flush(time.Now())
 	r.output.Apply(f.logging(r.settings()))
 	if err != nil {
 		r.log.Error("the configuration was not reloaded, and the old one stays in force", "error", err)

@@ -79,7 +79,7 @@ func startWatch(ctx context.Context, sources []source.Source, log *slog.Logger, 
 
 func (w *watch) Probe() {
 	for _, k := range w.keepers {
-		_ = k.file.Write(func(*store.Tx) error { return nil }) // a failure is an answer too
+		_ = k.file.Check() // a failure is an answer too
 	}
 }
 

@@ -18,7 +18,7 @@ type Settings struct {
 // Log is a daemon's log. It says nothing until Apply.
 type Log struct {
 	*slog.Logger
-	quiet         *Quiet
+	Quiet         *Quiet
 	file          file
 	console, disk formats
 }
@@ -46,8 +46,8 @@ func (f *formats) set(level slog.Level, asJSON bool) {
 // New returns a log that writes to console and to the file that Apply names.
 func New(console io.Writer) *Log {
 	l := &Log{}
-	l.quiet = NewQuiet(slog.NewMultiHandler(append(l.console.handlers(console), l.disk.handlers(&l.file)...)...))
-	l.Logger = slog.New(l.quiet)
+	l.Quiet = NewQuiet(slog.NewMultiHandler(append(l.console.handlers(console), l.disk.handlers(&l.file)...)...))
+	l.Logger = slog.New(l.Quiet)
 	return l
 }
 
@@ -64,11 +64,8 @@ func (l *Log) Apply(s Settings) {
 	}
 }
 
-// Flush logs the counts of repeats. Call it once a Window.
-func (l *Log) Flush(now time.Time) { l.quiet.Flush(now) }
-
 // Close logs the last counts and closes the file.
 func (l *Log) Close(now time.Time) {
-	l.Flush(now)
+	l.Quiet.Flush(now)
 	_ = l.file.use("")
 }

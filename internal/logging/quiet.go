@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Window is how often a Quiet's owner calls Flush.
+// Window is how long repeats are counted before the count is logged.
 const Window = time.Minute
 
 const (
@@ -33,6 +33,7 @@ type tallies struct {
 	mu        sync.Mutex
 	byMessage map[string]*tally
 	unlisted  int
+	flushed   time.Time
 }
 
 type tally struct {
@@ -51,6 +52,14 @@ type line struct {
 // NewQuiet puts a Quiet in front of next.
 func NewQuiet(next slog.Handler) *Quiet {
 	return &Quiet{next: next, tallies: &tallies{root: next, byMessage: map[string]*tally{}}}
+}
+
+// QuietOf returns the Quiet that log writes through, or a new one if it has none.
+func QuietOf(log *slog.Logger) *Quiet {
+	if q, is := log.Handler().(*Quiet); is {
+		return q
+	}
+	return NewQuiet(log.Handler())
 }
 
 // Enabled implements slog.Handler.
@@ -102,6 +111,16 @@ func (q *Quiet) isNews(record slog.Record) bool {
 	return true
 }
 
+// Tick flushes if a Window has passed. All who share a Quiet may call it.
+func (q *Quiet) Tick(now time.Time) {
+	q.tallies.mu.Lock()
+	due := now.Sub(q.tallies.flushed) >= Window
+	q.tallies.mu.Unlock()
+	if due {
+		q.Flush(now)
+	}
+}
+
 // Flush logs the counts. A line that has not been repeated since the last Flush is news again.
 func (q *Quiet) Flush(now time.Time) {
 	all := q.tallies
@@ -127,5 +146,5 @@ func (q *Quiet) Flush(now time.Time) {
 		}
 	}
 	say(all.root, slog.NewRecord(now, slog.LevelWarn, "too many kinds of message to log", 0), "more_in_the_last_minute", all.unlisted)
-	all.unlisted = 0
+	all.unlisted, all.flushed = 0, now
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +40,7 @@ type Store struct {
 	closed  bool
 	queue   chan write
 	done    chan struct{}
+	failure error // of the last commit; the writer's own
 }
 
 type write struct {
@@ -132,6 +134,12 @@ func (s *Store) Write(apply func(*Tx) error) error {
 	return <-result
 }
 
+// Check waits for the writes that are queued, and returns the outcome of the last commit.
+func (s *Store) Check() error { return s.Write(nil) }
+
+// Waiting counts the writes that are queued.
+func (s *Store) Waiting() int { return len(s.queue) }
+
 func (s *Store) run() {
 	defer close(s.done)
 	pace := rate.NewLimiter(unhurriedCommits, unhurriedBurst)
@@ -144,9 +152,11 @@ func (s *Store) run() {
 		for len(s.queue) > 0 && len(batch) < maxBatch {
 			batch = append(batch, <-s.queue)
 		}
-		err := s.commit(batch)
+		if batch := slices.DeleteFunc(slices.Clone(batch), func(w write) bool { return w.apply == nil }); len(batch) > 0 {
+			s.failure = s.commit(batch)
+		}
 		for _, w := range batch {
-			w.done(err)
+			w.done(s.failure)
 		}
 	}
 }
