@@ -1,10 +1,19 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# A package's version must start with a digit and hold no hyphen, also where there is no tag or no git.
+TAGGED = $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null | sed 's/^v//; s/-rc/~rc/; s/-/+/; s/-/./g')
+UNTAGGED = 0.0.$(shell git rev-list --count HEAD 2>/dev/null || echo 0)$(shell git log -1 --format=+g%h 2>/dev/null)
+ifndef VERSION
+VERSION := $(or $(TAGGED),$(UNTAGGED))
+endif
+PREFIX ?= /usr/local
+PLATFORMS ?= linux_amd64 linux_arm64 windows_amd64 darwin_amd64 darwin_arm64
+NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint demo bench chaos capture clean
+.PHONY: build test lint demo bench chaos capture share install uninstall dist clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)' -o bin/brine ./cmd/brine
+	$(GO_BUILD) -o bin/brine ./cmd/brine
 	@for name in $(SALT_NAMES); do ln -sf brine bin/$$name; done
 
 # The end-to-end tests mostly wait, so more run at once than there are cores. Vetting is left to lint.
@@ -28,5 +37,38 @@ chaos: build
 capture: build
 	go run ./e2e/capture bin/brine docs/console.svg
 
+# What is installed besides the program and its units.
+share: build
+	rm -rf dist/share
+	mkdir -p $(addprefix dist/share/,man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d doc/brine)
+	bin/brine man-pages dist/share/man/man1
+	gzip -9n dist/share/man/man1/*.1
+	bin/brine completion bash brine > dist/share/bash-completion/completions/brine
+	bin/brine completion zsh brine > dist/share/zsh/site-functions/_brine
+	bin/brine completion fish brine > dist/share/fish/vendor_completions.d/brine.fish
+	cp -R README.md docs dist/share/doc/brine
+	cp packaging/prometheus/alerts.yml dist/share/doc/brine
+	chmod -R u=rwX,go=rX dist/share
+
+install: share
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/systemd/system"
+	install -m 755 bin/brine "$(DESTDIR)$(PREFIX)/bin/brine"
+	find dist/share -type f | while read -r file; do \
+		to="$(DESTDIR)$(PREFIX)/$${file#dist/}"; (umask 022; mkdir -p "$${to%/*}") && install -m 644 "$$file" "$$to" || exit; done
+	for unit in packaging/systemd/*; do sed 's|/usr/bin/brine|$(PREFIX)/bin/brine|' $$unit > "$(DESTDIR)$(PREFIX)/lib/systemd/system/$${unit##*/}"; done
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/brine lib/systemd/system/brine-*.service share/doc/brine share/man/man1/brine*.1.gz \
+		share/bash-completion/completions/brine share/zsh/site-functions/_brine share/fish/vendor_completions.d/brine.fish
+
+dist: share
+	rm -f dist/brine* dist/SHA256SUMS
+	for platform in $(PLATFORMS); do \
+		os=$${platform%_*}; suffix=$$([ $$os != windows ] || echo .exe); \
+		GOOS=$$os GOARCH=$${platform#*_} $(GO_BUILD) -o dist/brine_$(VERSION)_$$platform$$suffix ./cmd/brine || exit; done
+	for arch in $(patsubst linux_%,%,$(filter linux_%,$(PLATFORMS))); do for format in deb rpm; do \
+		VERSION=$(VERSION) ARCH=$$arch $(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist/ || exit; done; done
+	cd dist && sha256sum brine* > SHA256SUMS
+
 clean:
-	rm -rf bin
+	rm -rf bin dist

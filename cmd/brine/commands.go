@@ -1,11 +1,16 @@
 package main
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"brine/cmd/daemon"
 	"brine/cmd/demo"
+	"brine/cmd/manual"
 	"brine/cmd/saltcli"
+	"brine/cmd/upkeep"
 	"brine/cmd/watch"
 )
 
@@ -20,6 +25,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand(), demo.Command())
 	root.AddCommand(watch.ScriptCommands()...)
 	root.AddCommand(watch.ServeCommand())
+	root.AddCommand(upkeep.Commands(slices.Sorted(maps.Keys(saltNames)))...)
+	root.AddCommand(manual.Command())
 	watch.MakeConsoleDefault(root)
 	return root
 }
