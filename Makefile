@@ -47,7 +47,7 @@ share: build
 	bin/brine completion zsh brine > dist/share/zsh/site-functions/_brine
 	bin/brine completion fish brine > dist/share/fish/vendor_completions.d/brine.fish
 	cp -R README.md docs dist/share/doc/brine
-	cp packaging/prometheus/alerts.yml dist/share/doc/brine
+	cp packaging/prometheus/alerts.yaml dist/share/doc/brine
 	chmod -R u=rwX,go=rX dist/share
 
 install: share

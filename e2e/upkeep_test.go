@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"brine/internal/config"
 	"brine/internal/testfleet"
 )
 
@@ -45,8 +46,10 @@ func TestABackupOfALiveMasterBringsItBack(t *testing.T) {
 	testfleet.ExpectText(t, "into a live master", brine(t, "restore", "-c", m.dir, archive).stderr, "the master is running")
 
 	m.kill()
-	testfleet.Must(t, os.RemoveAll(m.config.PKIDir))
-	testfleet.Write(t, filepath.Join(m.config.CacheDir, "brine.db"), "damaged")
+	settings, err := config.LoadMaster(m.dir)
+	testfleet.Must(t, err)
+	testfleet.Must(t, os.RemoveAll(settings.PKIDir))
+	testfleet.Write(t, filepath.Join(settings.CacheDir, "brine.db"), "damaged")
 	restored := brine(t, "restore", "-c", m.dir, archive)
 	if restored.status != 0 || !strings.Contains(restored.stdout, "What was there before is in") {
 		t.Fatal(restored)
