@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,8 +96,8 @@ func (r *jobReport) runBatch(batch client.Batch) error {
 		for _, minion := range result.Silent {
 			r.held.Set(minion, value.NewDict())
 		}
-		r.silent, r.missing = result.Down, nil
-		return r.finish()
+		r.printHeld()
+		return nil
 	}
 	return cli.Exit(worst)
 }
@@ -114,7 +115,7 @@ func (r *jobReport) noteUnfinished(result client.BatchResult) {
 	if result.Halted {
 		fmt.Fprintln(r.command.ErrOrStderr(), "Batch run stopped due to failhard")
 	}
-	for i, minions := range [][]string{result.Silent, result.AtWork, result.NotStarted} {
+	for i, minions := range [][]string{result.Silent, result.AtWork, slices.Concat(result.NotStarted, result.Down)} {
 		if len(minions) > 0 {
 			state := []string{"that did not return", "still at work", "that got no job"}[i]
 			fmt.Fprintf(r.command.ErrOrStderr(), "Minions %s: %s\n", state, output.Harmless(strings.Join(minions, " ")))

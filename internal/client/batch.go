@@ -48,13 +48,13 @@ type Batch struct {
 // BatchWatcher is told how a batch goes. Any field may be nil.
 type BatchWatcher struct {
 	Watcher                          // Published is called for each group
-	Found    func(up, down []string) // after the first ping
+	Found    func(up, down []string) // after the first ping; down leaves out listed ids that have no key
 	Starting func(minions []string)  // before each group is published
 }
 
 // BatchResult names the minions that gave no return. Each list is sorted.
 type BatchResult struct {
-	Down   []string // did not answer the first ping, and so got no job
+	Down   []string // have no key or did not answer the first ping, and so got no job
 	Silent []string // got the job, and then neither returned nor said that they were at work
 	// Halted says that FailHard ended the batch. Those at work were not waited for, and the rest got no job.
 	Halted             bool
@@ -64,7 +64,7 @@ type BatchResult struct {
 // RunBatch pings the job's target, then runs the job on those that answered, in order of their
 // ids, starting the next as soon as a place is free. Each group is a job with an id of its own.
 func (c *Client) RunBatch(ctx context.Context, job Job, batch Batch, watcher BatchWatcher) (BatchResult, error) {
-	up, down, err := c.survey(ctx, job, "test.ping", func(Return) bool { return true })
+	up, down, missing, err := c.survey(ctx, job, "test.ping", func(Return) bool { return true })
 	if err != nil {
 		return BatchResult{}, err
 	}
@@ -76,10 +76,12 @@ func (c *Client) RunBatch(ctx context.Context, job Job, batch Batch, watcher Bat
 		return BatchResult{}, err
 	}
 	defer in.close()
+	down = slices.Sorted(slices.Values(slices.Concat(down, missing)))
 	run := &batchRun{Batch: batch, BatchResult: BatchResult{Down: down, NotStarted: up}, in: in, job: job, watcher: watcher, free: batch.Size.Of(len(up))}
 	for err == nil && !run.Halted && len(run.NotStarted)+len(run.groups) > 0 {
 		err = run.advance()
 	}
+	run.passOn()
 	for _, group := range run.groups {
 		run.AtWork = append(run.AtWork, group.silent()...)
 	}
@@ -87,13 +89,12 @@ func (c *Client) RunBatch(ctx context.Context, job Job, batch Batch, watcher Bat
 	return run.BatchResult, err
 }
 
-// survey runs a function on a job's target, and returns the minions whose answer suits and those that gave none.
-func (c *Client) survey(ctx context.Context, job Job, fun string, suits func(Return) bool) (suited, silent []string, err error) {
+// survey runs a function on a job's target, and returns the minions whose answer suits, those that gave none and those without a key.
+func (c *Client) survey(ctx context.Context, job Job, fun string, suits func(Return) bool) (suited, silent, missing []string, err error) {
 	question := Job{
 		Target: job.Target, TargetType: job.TargetType, Delimiter: job.Delimiter, Fun: value.Str(fun),
 		Timeout: job.Timeout, GatherTimeout: job.GatherTimeout,
 	}
-	var missing []string
 	silent, err = c.Run(ctx, question, Watcher{
 		Published: func(p Published) { missing = p.Missing },
 		Returned: func(r Return) {
@@ -103,7 +104,7 @@ func (c *Client) survey(ctx context.Context, job Job, fun string, suits func(Ret
 		},
 	})
 	slices.Sort(suited)
-	return suited, slices.Sorted(slices.Values(append(silent, missing...))), err
+	return suited, silent, missing, err
 }
 
 type batchRun struct {
@@ -113,6 +114,7 @@ type batchRun struct {
 	job     Job
 	watcher BatchWatcher
 	groups  []*gathering
+	held    []Return // passed on once the place that they freed is taken
 	free    int
 	resting []time.Time // when each place that Wait holds comes free, in order
 }
@@ -124,6 +126,7 @@ func (b *batchRun) advance() error {
 	if n := min(b.free, len(b.NotStarted)); n > 0 {
 		return b.start(b.NotStarted[:n:n])
 	}
+	b.passOn()
 	var wake time.Time
 	if len(b.resting) > 0 {
 		wake = b.resting[0]
@@ -164,9 +167,16 @@ func (b *batchRun) start(minions []string) error {
 func (b *batchRun) take(r Return) {
 	b.vacate()
 	b.Halted = b.Halted || b.FailHard && r.Retcode() != 0
-	if b.watcher.Returned != nil {
-		b.watcher.Returned(r)
+	b.held = append(b.held, r)
+}
+
+func (b *batchRun) passOn() {
+	for _, r := range b.held {
+		if b.watcher.Returned != nil {
+			b.watcher.Returned(r)
+		}
 	}
+	b.held = nil
 }
 
 func (b *batchRun) lose(minions []string) {
@@ -185,7 +195,7 @@ func (c *Client) Subset(ctx context.Context, job Job, n int, shuffle func(n int,
 	if name, single := value.AsString(job.Fun); single {
 		needed = []string{name}
 	}
-	able, _, err := c.survey(ctx, job, "sys.list_functions", func(r Return) bool {
+	able, _, _, err := c.survey(ctx, job, "sys.list_functions", func(r Return) bool {
 		offered := value.Strings(r.Data.Get("return"))
 		return !slices.ContainsFunc(needed, func(name string) bool { return !slices.Contains(offered, name) })
 	})
