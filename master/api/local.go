@@ -86,7 +86,7 @@ func (f *fields) job() client.Job {
 		}
 	}
 	return client.Job{
-		Target: f.Get("tgt"), TargetType: f.text("tgt_type"), Delimiter: f.text("delimiter"),
+		Target: f.Get("tgt"), TargetType: cmp.Or(f.text("tgt_type"), f.text("expr_form")), Delimiter: f.text("delimiter"),
 		Fun: f.Get("fun"), Arg: function.JoinArgs(f.args(), f.dict("kwarg")),
 		JID: f.text("jid"), Metadata: f.dict("metadata"), Returner: f.text("ret"),
 		Timeout: f.seconds("timeout"), GatherTimeout: f.seconds("gather_job_timeout"),
