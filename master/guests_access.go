@@ -81,7 +81,7 @@ func (m *Master) letThrough(dir string) error {
 		case path == dir || filepath.Base(path) == "salt" || path == m.config.CacheDir:
 			err = os.Chmod(path, info.Mode()|0o011)
 		default:
-			m.log.Warn("users of publisher_acl may be unable to pass a folder; chmod o+x opens it", "folder", path)
+			m.log.Warn("users of publisher_acl or salt -a may be unable to pass a folder; chmod o+x opens it", "folder", path)
 		}
 		if err != nil {
 			return err

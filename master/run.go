@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,11 @@ func argumentsOf(load *value.Dict) []value.Value {
 
 // run fires the function's new and ret events around it, and returns the data of ret.
 func (m *Master) run(ctx context.Context, kind runners.Kind, jid, fun string, arg []value.Value, user string) *value.Dict {
-	data := value.NewDict().SetStr("fun", string(kind)+"."+fun).SetStr("jid", jid).SetStr("user", user).Set("fun_args", value.NewList(arg...))
+	shown, kwargs := function.SplitArgs(arg)
+	if kwargs.Len() > 0 { // as a plain map, which is how Salt's events hold them
+		shown = append(slices.Clone(shown), kwargs)
+	}
+	data := value.NewDict().SetStr("fun", string(kind)+"."+fun).SetStr("jid", jid).SetStr("user", user).Set("fun_args", value.NewList(shown...))
 	m.fire(kind.Tag(jid)+"/new", data.Copy())
 	ctx, warnings := runners.WithWarnings(runners.Invocation{JID: jid, User: user}.With(ctx))
 	result := m.runners.Run(ctx, kind, fun, arg)
