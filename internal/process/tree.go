@@ -114,6 +114,8 @@ func reasonToSpare(args []string) string {
 		"rpm", "dnf", "dnf-3", "dnf4", "dnf5", "microdnf", "tdnf", "yum", "zypper",
 		"apk", "pacman", "emerge", "xbps-install", "xbps-remove", "opkg", "pkg":
 		return "ending " + name + " could damage the package database"
+	case "shutdown", "reboot", "halt", "poweroff":
+		return "it is stopping the machine"
 	case "systemctl", "service", "invoke-rc.d", "rc-service", "supervisorctl", "initctl", "sv", "s6-svc":
 	default:
 		if folder := path.Base(path.Dir(args[0])); folder != "init.d" && folder != "rc.d" {

@@ -20,11 +20,11 @@ func networkFunctions() []function.Function {
 			},
 		}
 	}
-	return []function.Function{property("private"), property("loopback"), {
+	return append(interfaceFunctions(), property("private"), property("loopback"), function.Function{
 		Name: "network.ip_in_subnet", Doc: "Reports whether an address, or any of a list, lies in a network.",
 		Params: function.Params(ip, function.Required("cidr", function.Any)),
 		Run:    inSubnet,
-	}}
+	})
 }
 
 func bareAddress(v value.Value) (address.Address, error) {

@@ -38,6 +38,7 @@ func defineHost(t py.Table) {
 		return digest(h, nil)
 	})
 	t.Def("list_files", "", listFiles)
+	t.Def("dns_check", "port, safe=False, ipv6=None", dnsCheck)
 	t.Def("which", "", func(c py.Call) value.Value {
 		if path, err := exec.LookPath(c.SelfText()); err == nil {
 			return value.Str(path)

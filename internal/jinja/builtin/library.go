@@ -45,7 +45,7 @@ func find(t py.Table, kind, name string) *py.Builtin {
 }
 
 func defineUnsupported(t py.Table) {
-	t.Def("dns_check http_query", "*, **", func(c py.Call) value.Value {
+	t.Def("http_query", "*, **", func(c py.Call) value.Value {
 		panic(py.Errorf("brine does not support the filter '%s'", c.Name))
 	})
 }
