@@ -10,6 +10,9 @@ import (
 	"brine/internal/event"
 )
 
+// CutOff begins the Notice of a master that has lost its cluster.
+const CutOff = "cut off"
+
 // Later members of a cluster are left out.
 const maxMembers = 64
 
@@ -151,7 +154,7 @@ func (c *cluster) own(w *window, o Observation) {
 func (c *cluster) word(w *window, at time.Time) {
 	text := w.notice
 	if w.status.Problem != "" {
-		text = strings.TrimSuffix("cut off from the cluster, so it serves only its own minions: "+w.status.Problem+"; "+w.notice, "; ")
+		text = strings.TrimSuffix(CutOff+" from the cluster, so it serves only its own minions: "+w.status.Problem+"; "+w.notice, "; ")
 	}
 	if text != w.worded {
 		w.worded, c.out = text, append(c.out, Observation{w.name, at, Notice{text}})

@@ -80,12 +80,13 @@ func (r *Reader) PackedReturn(ctx context.Context, jid, minion string) (data []b
 type PackedMinion struct {
 	Grains, Pillar        []byte
 	Env, Digest, Revision string
+	Member                string // that compiled the pillar; empty for this master
 }
 
 // PackedMinion returns no grains for an unknown minion.
 func (r *Reader) PackedMinion(ctx context.Context, id string) (m PackedMinion, _ error) {
-	err := r.row(ctx, []any{&m.Grains, &m.Pillar, &m.Env, &m.Digest, &m.Revision},
-		`SELECT m.grains, p.data, ifnull(p.env, ''), ifnull(p.digest, ''), ifnull(p.revision, '')
+	err := r.row(ctx, []any{&m.Grains, &m.Pillar, &m.Env, &m.Digest, &m.Revision, &m.Member},
+		`SELECT m.grains, p.data, ifnull(p.env, ''), ifnull(p.digest, ''), ifnull(p.revision, ''), ifnull(p.member, '')
 		FROM minions m LEFT JOIN pillars p ON p.id = m.pillar WHERE m.id = ?`, id)
 	return m, err
 }

@@ -58,7 +58,7 @@ type Env struct {
 	Present  func() map[string]string                     // the addresses of the minions that are connected here
 }
 
-// Cluster is this master's membership. A nil *Cluster is a master on its own, on which only Run may not be called.
+// Cluster is this master's membership. A nil *Cluster is a master on its own, which may still Wake, Relay, Claim and ask who is Elsewhere.
 type Cluster struct {
 	Env
 	database *pgx.ConnConfig
@@ -76,7 +76,9 @@ type Cluster struct {
 	relayed     map[string]int64 // by run: the last of its jobs that was dealt with
 	began       time.Time
 	bulkDoubles int // how often a large statement has timed out in a row
-	reported    time.Time
+
+	reported        time.Time
+	reportedProblem string
 
 	mu     sync.Mutex
 	status event.ClusterStatus
@@ -128,11 +130,9 @@ func (c *Cluster) Run(ctx context.Context) {
 
 // AwaitStart gives a starting master a moment to learn which keys were removed while it was down.
 func (c *Cluster) AwaitStart() {
-	if c != nil {
-		select {
-		case <-c.tried:
-		case <-time.After(startLimit):
-		}
+	select {
+	case <-c.tried:
+	case <-time.After(startLimit):
 	}
 }
 

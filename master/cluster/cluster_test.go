@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -94,6 +95,29 @@ func TestASecondMasterWithAnIDIsKeptOut(t *testing.T) {
 	b.await("history", b.history, "[first@a]")
 	a.stop()
 	b.await("history", b.history, "[first@a twin@a]")
+}
+
+// Each dump in testdata holds a key, an event and a minion's grains of the member old, in a released schema.
+func TestEveryReleasedSchemaIsTakenOver(t *testing.T) {
+	for version := 1; version <= len(migrations()); version++ {
+		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			s := newSite(t)
+			dump, err := os.ReadFile(fmt.Sprintf("testdata/v%d.sql", version))
+			testfleet.Must(t, err)
+			s.exec(string(dump))
+			a := s.node("a")
+			a.keeps = 100 * 365 * 24 * time.Hour
+			a.start().await("history", a.history, "[hello@old]")
+			a.await("keys", a.keyList, "[minions/web1=k2]")
+			a.await("grains", func() (system any) {
+				for m := range a.Store.Minions(t.Context(), "web1", false) {
+					system = m.Grains.Str("os")
+				}
+				return system
+			}, "Debian")
+			testfleet.Expect(t, "a claim", fmt.Sprint(a.Claim(t.Context(), "taken", time.Now(), 0)), "false <nil>")
+		})
+	}
 }
 
 func TestANewerSchemaIsRefusedAndLeftAlone(t *testing.T) {

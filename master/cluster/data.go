@@ -26,12 +26,12 @@ type bank struct {
 	times func(context.Context) (map[string]time.Time, error)
 	time  func(tx *store.Tx, minion string) (int64, error)
 	read  func(ctx context.Context, minion string) (*value.Dict, error)
-	write func(tx *store.Tx, at time.Time, row dataRow, payload *value.Dict) error
+	write func(tx *store.Tx, at time.Time, minion string, payload *value.Dict) error
 }
 
 func (c *Cluster) banks() map[string]bank {
 	return map[string]bank{
-		"grains": {c.Store.MinionTimes, (*store.Tx).GrainsTime, c.readGrains, writeGrains},
+		"grains": {c.Store.MinionTimes, (*store.Tx).GrainsTime, c.readGrains, c.writeGrains},
 		"mine":   {c.Store.MineTimes, (*store.Tx).MineTime, c.readMine, writeMine},
 	}
 }
@@ -39,19 +39,21 @@ func (c *Cluster) banks() map[string]bank {
 func (c *Cluster) readGrains(ctx context.Context, minion string) (*value.Dict, error) {
 	m, err := c.Store.PackedMinion(ctx, minion)
 	return value.NewDict().Set("grains", value.Bytes(m.Grains)).Set("pillar", value.Bytes(m.Pillar)).
-		SetStr("env", m.Env).SetStr("digest", m.Digest).SetStr("revision", m.Revision), err
+		SetStr("env", m.Env).SetStr("digest", m.Digest).SetStr("revision", m.Revision).SetStr("member", cmp.Or(m.Member, c.Config.ID)), err
 }
 
-func writeGrains(tx *store.Tx, at time.Time, row dataRow, payload *value.Dict) (err error) {
+func (c *Cluster) writeGrains(tx *store.Tx, at time.Time, minion string, payload *value.Dict) (err error) {
 	if grains := raw(payload.Get("grains")); len(grains) > 0 {
-		err = tx.SetGrains(at, row.Minion, grains)
+		err = tx.SetGrains(at, minion, grains)
 	}
 	pillar := store.Pillar{Env: payload.Str("env"), Digest: payload.Str("digest"), Revision: payload.Str("revision"), Data: raw(payload.Get("pillar"))}
 	if err != nil || len(pillar.Data) == 0 {
 		return err
 	}
-	pillar.Member = row.Member
-	return tx.SetPillar(at, row.Minion, pillar)
+	if member := payload.Str("member"); member != c.Config.ID {
+		pillar.Member = member
+	}
+	return tx.SetPillar(at, minion, pillar)
 }
 
 func (c *Cluster) readMine(ctx context.Context, minion string) (*value.Dict, error) {
@@ -66,10 +68,10 @@ func (c *Cluster) readMine(ctx context.Context, minion string) (*value.Dict, err
 	return entries, nil
 }
 
-func writeMine(tx *store.Tx, at time.Time, row dataRow, entries *value.Dict) error {
-	err := tx.FlushMine(at, row.Minion)
+func writeMine(tx *store.Tx, at time.Time, minion string, entries *value.Dict) error {
+	err := tx.FlushMine(at, minion)
 	for name, packed := range entries.All() {
-		err = cmp.Or(err, tx.SetMine(at, row.Minion, value.Text(name), raw(packed)))
+		err = cmp.Or(err, tx.SetMine(at, minion, value.Text(name), raw(packed)))
 	}
 	return err
 }
@@ -165,7 +167,8 @@ type dataRow struct {
 }
 
 func (s *session) takeData(ctx context.Context) error {
-	if s.dataSerial <= s.marks[dataMark] {
+	// The master would forget the data of a minion whose key has yet to be stored.
+	if s.dataSerial <= s.marks[dataMark] || len(s.keyFeed.inbox) > 0 {
 		return nil
 	}
 	rows, err := read[dataRow](ctx, s, `SELECT bank, minion, member, at, serial, payload FROM (
@@ -205,10 +208,8 @@ func (s *session) storeData(tx *store.Tx, row dataRow, marks map[string]int64) e
 	if err != nil || unsent || ownAlready {
 		return err
 	}
-	if marks[mark] = at.UnixMicro(); row.Member == s.Config.ID {
-		row.Member = ""
-	}
-	return b.write(tx, at, row, payload)
+	marks[mark] = at.UnixMicro()
+	return b.write(tx, at, row.Minion, payload)
 }
 
 // writeMarked stores marks in one transaction with a change, which may add to them.

@@ -69,6 +69,7 @@ type node struct {
 	*Cluster
 	id, dir string
 	route   *relay.Relay
+	keeps   time.Duration // history_max_age
 	skew    time.Duration
 	timing  Timing
 	stop    func()
@@ -84,7 +85,7 @@ func (s *site) node(id string) *node {
 	route, err := relay.Listen("127.0.0.1:0", postgres.Address())
 	testfleet.Must(s.t, err)
 	s.t.Cleanup(route.Close)
-	n := &node{site: s, id: id, dir: testfleet.Dir(s.t), route: route}
+	n := &node{site: s, id: id, dir: testfleet.Dir(s.t), route: route, keeps: 48 * time.Hour}
 	n.timing = Timing{Poll: 50 * time.Millisecond, Answer: testfleet.Patience, Silence: 2 * time.Second, JobLife: testfleet.Patience}
 	testfleet.Must(s.t, n.keyDir().Prepare())
 	return n
@@ -101,7 +102,7 @@ func (n *node) start() *node {
 	testfleet.Must(n.t, err)
 	settings := &config.Master{
 		Common: config.Common{ID: n.id, PKIDir: string(n.keyDir())}, Interface: "127.0.0.1",
-		Brine: config.MasterBrine{Cluster: testpg.URL(n.route.Addr(), n.name), HistoryMaxAge: 48 * time.Hour, HistoryMaxEvents: 10},
+		Brine: config.MasterBrine{Cluster: testpg.URL(n.route.Addr(), n.name), HistoryMaxAge: n.keeps, HistoryMaxEvents: 10},
 	}
 	c, err := Open(n.t.Context(), Env{
 		Config: settings, Store: file, Log: slog.New(slog.NewTextHandler(n.t.Output(), nil)).With("node", n.id), Metrics: metrics.New(), Timing: n.timing, Now: n.now,

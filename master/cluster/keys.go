@@ -69,6 +69,9 @@ func (s *session) exchangeKeys(ctx context.Context) error {
 	if err := s.keys.save(); err != nil {
 		return err
 	}
+	if !s.keys.owing {
+		return nil
+	}
 	return s.sendKeys(ctx)
 }
 
@@ -91,7 +94,7 @@ func (s *session) fetchKeys(ctx context.Context) error {
 	if !feed.begun {
 		s.findForgottenKeys()
 	}
-	feed.serial, feed.begun = s.keySerial, true
+	feed.serial, feed.begun, s.keys.owing = s.keySerial, true, true
 	return nil
 }
 
@@ -112,9 +115,8 @@ func (s *session) merge(row keyRow) error {
 	theirs, _, err := holdingOf(row.Folder, row.PEM)
 	if folders := sharedFolders(); err != nil || pki.CheckID(row.ID) != nil || row.Folder != "" && !slices.Contains(folders[:], row.Folder) {
 		s.Log.Error("passed over a damaged key in the cluster's database", "minion", row.ID)
-		if e := s.keys.Entries[row.ID]; e != nil {
-			e.Version, e.forgotten = row.Version, true
-		}
+		e := s.keys.entry(row.ID)
+		e.Version, e.forgotten = row.Version, e.Folder != ""
 		return nil
 	}
 	pem, readable := s.keys.look(row.ID)
@@ -159,7 +161,7 @@ func stateName(folder pki.Folder) string {
 
 // offer returns the row that would bring the cluster up to date on an id. What the database has only forgotten keeps its version.
 func (s *session) offer(id string, e *entry) (_ keyRow, wanted bool) {
-	if _, unmerged := s.keyFeed.inbox[id]; unmerged || !e.Unsent && !e.forgotten {
+	if _, unmerged := s.keyFeed.inbox[id]; unmerged {
 		return keyRow{}, false
 	}
 	pem, readable := s.keys.look(id)
@@ -178,7 +180,12 @@ func (s *session) sendKeys(ctx context.Context) error {
 	var ids, folders, pems []string
 	var versions, removals []int64
 	offered, known := map[string]keyRow{}, []int64{}
+	owing := len(s.keyFeed.inbox) > 0
 	for id, e := range s.keys.Entries {
+		if !e.Unsent && !e.forgotten {
+			continue
+		}
+		owing = true
 		if row, wanted := s.offer(id, e); wanted {
 			offered[id], ids, folders, pems = row, append(ids, id), append(folders, string(row.Folder)), append(pems, row.PEM)
 			versions, removals, known = append(versions, row.Version), append(removals, row.Removed), append(known, e.Version)
@@ -187,7 +194,7 @@ func (s *session) sendKeys(ctx context.Context) error {
 			break
 		}
 	}
-	if s.keyFeed.unsent = false; len(ids) == 0 {
+	if s.keyFeed.unsent, s.keys.owing = false, owing; len(ids) == 0 {
 		return nil
 	}
 	if err := s.keys.save(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"brine/internal/atomicfile"
@@ -41,7 +42,8 @@ func holdingOf(folder pki.Folder, text string) (h holding, pem string, _ error) 
 	switch {
 	case err == nil:
 		sum := sha256.Sum256(key.RSA.N.Bytes())
-		return holding{folder, hex.EncodeToString(sum[:16])}, key.PEM, nil
+		// The label of a PEM block may hold any bytes, and PostgreSQL's text may not.
+		return holding{folder, hex.EncodeToString(sum[:16])}, strings.ReplaceAll(strings.ToValidUTF8(key.PEM, "?"), "\x00", "?"), nil
 	case folder == pki.Rejected || folder == "":
 		return holding{Folder: folder}, "", nil
 	}
@@ -67,6 +69,7 @@ type ledger struct {
 
 	dir               keys.Dir
 	changed, saved    bool
+	owing             bool // some entry may be unsent or forgotten
 	folderTimes       [3]time.Time
 	nextScan, nextAll time.Time
 }
@@ -138,7 +141,8 @@ func (l *ledger) look(id string) (pem string, readable bool) {
 	if promoted := now.Folder == pki.Accepted && now.Sum == e.Sum; e.Dropped == "" && !promoted {
 		e.Dropped = e.Sum
 	}
-	e.holding, e.Unsent, e.modified, l.changed = now, true, time.Time{}, true
+	e.holding, e.Unsent, e.modified = now, true, time.Time{}
+	l.changed, l.owing = true, true
 	return pem, true
 }
 

@@ -47,10 +47,11 @@ func (c *Cluster) report(failure error) {
 		close(c.tried)
 	}
 	turned := first || (now.Problem == "") != (before.Problem == "")
-	if !turned && slices.Equal(now.Members, before.Members) && (!amiss || time.Since(c.reported) < remindEvery) {
+	reworded := now.Problem != c.reportedProblem && time.Since(c.reported) > c.Timing.Silence/2
+	if !turned && !reworded && slices.Equal(now.Members, before.Members) && (!amiss || time.Since(c.reported) < remindEvery) {
 		return
 	}
-	c.reported = time.Now()
+	c.reported, c.reportedProblem = time.Now(), now.Problem
 	if failure != nil {
 		c.Log.Error("this master is cut off from its cluster: "+whatSuffers, "error", now.Problem)
 	} else if turned {

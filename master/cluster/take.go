@@ -83,7 +83,7 @@ func (s *session) store(from stream, last int64, records []record) error {
 		delays[i] = s.age(records[i].at)
 		data, err := value.UnpackDict(records[i].data)
 		if err == nil {
-			event.Attribute(data, from.Member, delays[i], now)
+			event.Attribute(data, from.Member, delays[i], s.Now())
 			records[i].data, err = value.Pack(data)
 		}
 		if err != nil {

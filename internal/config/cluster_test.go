@@ -1,0 +1,25 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"brine/internal/value"
+)
+
+func TestTheClustersPasswordIsInNoOptionOrMessage(t *testing.T) {
+	for address, valid := range map[string]bool{
+		"postgres://u:hunter2@db/brine": true, "postgresql:///brine?host=/run/postgresql&password=hunter2": true, "postgres://u:hunter2%40@a:1,b:2/brine": true,
+		"sdb://env/TOKEN": false, "mysql://u:hunter2@db": false, "host=db password=hunter2": false, "{password: hunter2}": false, "[hunter2]": false, "''": false,
+		"postgres://u:1/hunter2@db/brine": false, "postgres://u:a@hunter2@db/brine": false, "postgres://u:1?hunter2@db": false, "postgres://u:%hunter2@db": false,
+	} {
+		m := master(t, "env: {driver: env}\nbrine:\n  cluster: "+address+"\n")
+		if told := fmt.Sprint(value.Repr(m.Opts), m.Notices, m.Refusals); strings.Contains(told, "hunter2") || strings.Contains(told, "s3cret") {
+			t.Errorf("%s: the password is in %s", address, told)
+		}
+		if err := m.Refused(); (err == nil) != valid || valid && m.Brine.Cluster != address || !valid && !strings.Contains(err.Error(), "master:3: brine:cluster") {
+			t.Errorf("%s: got %q and %v", address, m.Brine.Cluster, err)
+		}
+	}
+}
