@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"brine/backend/fleet"
+	"brine/backend/source"
 )
 
 // Below this size there is only a message.
@@ -116,10 +117,14 @@ func (s screen) sourceStatus(column int) line {
 		name = join(name, ink(warn, " clock "+signed(master.Skew.Ahead)))
 	}
 	switch gap, down := master.Down(); {
+	case down && master.Through != "":
+		return join(ink(bad, "✕ "), name, ink(bad, " unseen "+age(s.Now.Sub(gap.From))))
 	case down:
 		return join(ink(bad, "✕ "), name, ink(bad, " down "+age(s.Now.Sub(gap.From))))
 	case !master.Connected():
 		return join(ink(dim, "◌ "), name)
+	case strings.HasPrefix(master.Notice, source.CutOff):
+		return join(ink(warn, "! "), name, ink(warn, " "+source.CutOff))
 	case master.Notice != "":
 		return join(ink(warn, "! "), name)
 	}
