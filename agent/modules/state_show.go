@@ -42,6 +42,7 @@ func (m *Modules) stateShowFunctions() []function.Function {
 		named("sls_exists", "Reports whether SLS files exist and render.", func(ctx context.Context, c *function.Call, s *state.Session) (value.Value, error) {
 			_, err := renderNamed(ctx, c, s)
 			if refusal, ok := errors.AsType[*state.Refusal](err); ok && !refusal.Unsupported {
+				c.Retcode = stateRefused
 				return no, nil
 			}
 			return yes, err

@@ -61,3 +61,6 @@ func argspecs(registry *function.Registry, names []string) value.Value {
 	}
 	return specs
 }
+
+// Functions returns the execution functions, for looking them up.
+func (m *Modules) Functions() *function.Registry { return m.registry }

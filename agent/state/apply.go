@@ -72,7 +72,7 @@ func (s *Session) execute(ctx context.Context, wanted, needed []*compile.Chunk, 
 	for _, chunk := range needed {
 		s.run.Lowstate = append(s.run.Lowstate, chunk.Low)
 	}
-	if err := s.refuse(s.preflight(ctx, needed), true); err != nil {
+	if err := s.refuse(s.preflight(ctx, needed, false), true); err != nil {
 		return Report{}, err
 	}
 	runner := execute.New(execute.Options{

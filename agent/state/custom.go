@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -57,23 +58,26 @@ func CustomCode(ctx context.Context, files *fileclient.Client, opts *value.Dict,
 func (s *Session) shadows(ctx context.Context, envs []string) (lacks compile.Problems, err error) {
 	found, err := CustomCode(ctx, s.run.Files, s.run.Opts, envs)
 	for _, code := range found {
-		var why string
-		switch code.Kind {
-		case "grains":
-			why = "adds grains, on which any template or target may depend"
-		case "modules":
-			why = s.replaces(ctx, code, s.run.Functions.Names())
-		case "states":
-			why = s.replaces(ctx, code, s.StateNames())
-		case "renderers":
-			why = s.replaces(ctx, code, []string{"jinja.", "yaml.", "json.", "gpg."})
-		}
-		if why != "" {
+		if why := s.shadowing(ctx, code); why != "" {
 			lacks = append(lacks, compile.Problem{At: compile.Place{Env: code.Env, File: code.Path}, Text: fmt.Sprintf(
 				"salt://%s %s, and brine cannot run Python. To do without it, list %s under extmod_blacklist: %s", code.Path, why, code.Name(), code.Kind)})
 		}
 	}
 	return lacks, err
+}
+
+func (s *Session) shadowing(ctx context.Context, code Custom) string {
+	switch code.Kind {
+	case "grains":
+		return "adds grains, on which any template or target may depend"
+	case "modules":
+		return s.replaces(ctx, code, s.run.Functions.Names())
+	case "states":
+		return s.replaces(ctx, code, slices.Collect(maps.Keys(s.functions)))
+	case "renderers":
+		return s.replaces(ctx, code, []string{"jinja.", "yaml.", "json.", "gpg."})
+	}
+	return ""
 }
 
 // replaces says whether code takes the place of one of brine's modules, by its file's name or its virtual one.

@@ -16,7 +16,8 @@ import (
 )
 
 // preflight lists all that the states need and brine lacks. It changes nothing.
-func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk) (lacks compile.Problems) {
+// With thorough it renders every managed template, and notes those that fail as doubts.
+func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorough bool) (lacks compile.Problems) {
 	scan := &templateScan{Session: s}
 	for _, chunk := range chunks {
 		lack := func(word, format string, args ...any) {
@@ -40,8 +41,15 @@ func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk) (lacks
 			s.checkArguments(ctx, chunk, f, hasSlots, lack)
 		}
 		for _, file := range s.templatesOf(ctx, chunk) {
-			if err := scan.lack(ctx, chunk, file); err != nil {
-				lacks = append(lacks, compile.Problem{At: chunk.Place("source"), Text: fmt.Sprintf("State '%s': %v", chunk.ID(), err), Cause: err})
+			if !thorough && !scan.isSuspect(ctx, file.Saltenv, file.Path) {
+				continue
+			}
+			err := scan.try(ctx, chunk, file)
+			problem := compile.Problem{At: chunk.Place("source"), Text: fmt.Sprintf("State '%s': %v", chunk.ID(), err), Cause: err}
+			if IsLack(err) {
+				lacks = append(lacks, problem)
+			} else if err != nil {
+				s.doubts = append(s.doubts, problem)
 			}
 		}
 	}

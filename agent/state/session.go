@@ -58,6 +58,8 @@ type Request struct {
 	Mock bool
 	// ReadOnly lets templates call only the functions that change nothing.
 	ReadOnly bool
+	// Stray says that the files may not be meant for a minion at all.
+	Stray bool
 	// Cautious counts a template's asking for a function that brine lacks as needing it.
 	Cautious bool
 }

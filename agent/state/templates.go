@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"brine/agent/state/compile"
 	"brine/internal/function"
@@ -144,10 +145,10 @@ func (t *templateScan) isSuspect(ctx context.Context, env, path string) bool {
 	return verdict
 }
 
-// lack renders a suspect template without side effects, to see whether it reaches what brine lacks.
-func (t *templateScan) lack(ctx context.Context, chunk *compile.Chunk, file sls.File) (err error) {
-	if !t.isSuspect(ctx, file.Saltenv, file.Path) {
-		return nil
+// try renders a managed template without side effects, to see whether it reaches what brine lacks.
+func (t *templateScan) try(ctx context.Context, chunk *compile.Chunk, file sls.File) (err error) {
+	if file.Source, err = t.run.Files.ReadFile(ctx, file.Saltenv, file.Path); err != nil || !utf8.Valid(file.Source) {
+		return nil // that is for the state to judge
 	}
 	if t.trial == nil {
 		if t.trial, err = t.engine.Open(ctx, Request{Settings: t.run.Opts, Pillar: t.run.Pillar, Force: true, ReadOnly: true}); err != nil {
@@ -155,14 +156,11 @@ func (t *templateScan) lack(ctx context.Context, chunk *compile.Chunk, file sls.
 		}
 	}
 	low := chunk.Low
-	file.Source, _ = t.run.Files.ReadFile(ctx, file.Saltenv, file.Path)
 	file.Context = value.NewDict().SetStr("source", "salt://"+file.Path)
 	for _, key := range []string{"name", "user", "group", "mode"} {
 		file.Context.Set(key, low.Get(key))
 	}
 	file.Context.Update(value.Merge(low.Dict("defaults").Copy(), low.Dict("context").Copy(), "recurse", false))
-	if _, err := t.trial.renderText(ctx, file); IsLack(err) {
-		return err
-	}
-	return nil
+	_, err = t.trial.renderText(ctx, file)
+	return err
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"brine/agent/state/compile"
@@ -44,9 +42,6 @@ func (s *Session) refuse(problems compile.Problems, unsupported bool) error {
 }
 
 func (s *Session) saltenv() string { return cmp.Or(s.run.Opts.Str("saltenv"), "base") }
-
-// StateNames lists the state functions in order.
-func (s *Session) StateNames() []string { return slices.Sorted(maps.Keys(s.functions)) }
 
 // Top returns what the top files assign to this minion.
 func (s *Session) Top(ctx context.Context) (compile.Matches, error) {

@@ -48,7 +48,7 @@ func New(t testing.TB, settings ...string) *Minion {
 	m.must(err)
 	m.must(os.Mkdir(m.Root, 0o755))
 	m.Write("minion", "id: test\nfile_client: local\nroot_dir: "+dir+"/var\n")
-	m.Write("minion.d/1-roots.conf", "file_roots: {base: ["+dir+"/salt]}\npillar_roots: {base: ["+dir+"/pillar]}\n")
+	m.Write("minion.d/1-roots.conf", "file_roots: {base: ['@DIR@/salt']}\npillar_roots: {base: ['@DIR@/pillar']}\n")
 	m.Write("minion.d/2-test.conf", strings.Join(settings, "\n"))
 	return m
 }

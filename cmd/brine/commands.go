@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"brine/cmd/check"
 	"brine/cmd/daemon"
 	"brine/cmd/demo"
 	"brine/cmd/manual"
@@ -19,7 +20,7 @@ func rootCommand() *cobra.Command {
 		Use:   "brine",
 		Short: "A Salt master, a Salt minion and a console for operating both",
 	}
-	root.AddCommand(versionCommand())
+	root.AddCommand(versionCommand(), check.Command())
 	root.AddCommand(daemon.Commands(watch.Console)...)
 	root.AddCommand(saltcli.Commands()...)
 	root.AddCommand(watch.ConsoleCommand(), watch.TailCommand(), demo.Command())

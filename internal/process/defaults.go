@@ -39,14 +39,14 @@ func Umask(ctx context.Context) (mask fs.FileMode, set bool) {
 
 // WithoutCommands returns a context under which Run starts nothing. It tells skipped, and reports a
 // success with no output.
-func WithoutCommands(ctx context.Context, skipped func(args []string)) context.Context {
+func WithoutCommands(ctx context.Context, skipped func()) context.Context {
 	return context.WithValue(ctx, refusalKey{}, skipped)
 }
 
-func skips(ctx context.Context, c Command) bool {
-	skipped, set := ctx.Value(refusalKey{}).(func([]string))
+func skips(ctx context.Context) bool {
+	skipped, set := ctx.Value(refusalKey{}).(func())
 	if set {
-		skipped(c.Args)
+		skipped()
 	}
 	return set
 }

@@ -68,7 +68,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, fmt.Errorf("the command was not started: %w", context.Cause(ctx))
 	}
-	if skips(ctx, c) {
+	if skips(ctx) {
 		return Result{}, nil
 	}
 	if err := c.takeDefaults(ctx); err != nil {

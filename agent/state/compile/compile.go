@@ -83,6 +83,14 @@ func (c *Compiler) hasEnv(ctx context.Context, env string) (bool, error) {
 	return slices.Contains(envs, env) || slices.Contains(envs, anyEnv), err
 }
 
+// Rendered names each SLS that has been read, as "env:name".
+func (c *Compiler) Rendered() (names []string) {
+	for key := range c.rendered {
+		names = append(names, key.env+":"+key.name)
+	}
+	return names
+}
+
 // Available lists the SLS names of an environment, sorted.
 func (c *Compiler) Available(ctx context.Context, env string) ([]string, error) {
 	if names, listed := c.available[env]; listed {

@@ -61,6 +61,9 @@ func (l *listening) connect(listener, speaker address) {
 		return
 	}
 	for _, chunk := range l.lookup(listener) {
+		if probe := l.probes[chunk.Tag]; probe != nil && probe.skipped {
+			continue // as in Salt, a state whose dry run for a prereq was skipped does not listen
+		}
 		low := value.NewDict()
 		for key, held := range chunk.Low.All() {
 			if !compile.IsRequisite(value.Text(key)) {
