@@ -72,7 +72,9 @@ func (m *Modules) kmodFunctions() []function.Function {
 			return value.Bool(slices.Contains(names, kernel.Canonical(c.Text("mod")))), err
 		}, mod)
 	}
-	available := func(_ context.Context, k kernel.Modules, _ *function.Call) ([]string, error) { return k.Available(), nil }
+	available := func(_ context.Context, k kernel.Modules, _ *function.Call) ([]string, error) {
+		return k.Available(), nil
+	}
 	loaded := func(ctx context.Context, k kernel.Modules, c *function.Call) ([]string, error) {
 		if c.Declares("only_persist") && c.Bool("only_persist") {
 			return k.Persistent()

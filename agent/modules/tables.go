@@ -34,7 +34,9 @@ func onTable[F interface{ Save() error }](load func(*function.Call) (F, error)) 
 
 func (m *Modules) hostsFunctions() []function.Function {
 	ip, alias := arg.Text("ip"), arg.Text("alias")
-	on := onTable(func(*function.Call) (hosts.File, error) { return hosts.Load(m.host.Opts(), m.host.Grains(), m.host.Pillar()) })
+	on := onTable(func(*function.Call) (hosts.File, error) {
+		return hosts.Load(m.host.Opts(), m.host.Grains(), m.host.Pillar())
+	})
 	return []function.Function{
 		on("hosts.list_hosts", "Returns each address's names and comment.", func(_ context.Context, f hosts.File, _ *function.Call) (value.Value, error) {
 			all := value.NewDict()
@@ -74,7 +76,9 @@ func (m *Modules) hostsFunctions() []function.Function {
 func (m *Modules) aliasesFunctions() []function.Function {
 	alias, target := arg.Text("alias"), arg.Any("target")
 	targetOf := func(c *function.Call) string { return strings.Join(arg.Texts(c.Value("target")), ", ") }
-	on := onTable(func(*function.Call) (aliases.File, error) { return aliases.Load(m.host.Opts(), m.host.Grains(), m.host.Pillar()) })
+	on := onTable(func(*function.Call) (aliases.File, error) {
+		return aliases.Load(m.host.Opts(), m.host.Grains(), m.host.Pillar())
+	})
 	return []function.Function{
 		on("aliases.list_aliases", "Returns each mail alias's target.", func(_ context.Context, f aliases.File, _ *function.Call) (value.Value, error) {
 			all := value.NewDict()

@@ -183,5 +183,5 @@ func present(ctx context.Context, s *step.Step) (step.Result, error) {
 		done = append(done, "Gitdir set to "+s.Text("separate_git_dir"))
 	}
 	_, err = repo.Init(ctx, gitcli.InitOptions(s.Call)...)
-	return step.Changed(sentences(done), changes), err
+	return step.Changed(sentences(done), changes).Unless(err)
 }

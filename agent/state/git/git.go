@@ -115,13 +115,17 @@ func sentences(all []string) string {
 
 func short(id string) string { return id[:min(len(id), 7)] }
 
-func isID(rev string) bool { return len(rev) <= 64 && strings.Trim(strings.ToLower(rev), "0123456789abcdef") == "" }
+func isID(rev string) bool {
+	return len(rev) <= 64 && strings.Trim(strings.ToLower(rev), "0123456789abcdef") == ""
+}
 
 func oldAndNew(before, after string) *value.Dict {
 	return value.NewDict().Set("old", arg.TextOrNone(before)).Set("new", arg.TextOrNone(after))
 }
 
-func (c *clone) note(format string, args ...any) { c.done = append(c.done, fmt.Sprintf(format, args...)) }
+func (c *clone) note(format string, args ...any) {
+	c.done = append(c.done, fmt.Sprintf(format, args...))
+}
 
 // do runs a command, and notes it if it worked.
 func (c *clone) do(ctx context.Context, note string, args ...string) error {

@@ -80,7 +80,9 @@ func (u *update) apply(ctx context.Context) (step.Result, error) {
 	return step.Changed(sentences(u.done), nil), nil
 }
 
-func (u *update) onlyRemoteChanges() bool { return value.Text(u.Value("force_reset")) == "remote-changes" }
+func (u *update) onlyRemoteChanges() bool {
+	return value.Text(u.Value("force_reset")) == "remote-changes"
+}
 
 func (u *update) holdsHead() bool { return !u.is(u.head) && !u.Bool("update_head") && !u.switching }
 

@@ -64,5 +64,5 @@ func setenv(_ context.Context, s *step.Step) (step.Result, error) {
 			err = errors.Join(err, os.Setenv(value.Text(key), value.Text(setting)))
 		}
 	}
-	return step.Changed("Environ values were set", changes), err
+	return step.Changed("Environ values were set", changes).Unless(err)
 }

@@ -20,7 +20,9 @@ import (
 // Functions returns the mount states.
 func Functions() []step.Function {
 	name, config, user, others := arg.Text("name"), arg.TextOr("config", "/etc/fstab"), arg.MaybeText("user"), function.Keywords("kwargs")
-	defaults := func(param string) function.Param { return function.Optional(param, function.Any, value.Str("defaults")) }
+	defaults := func(param string) function.Param {
+		return function.Optional(param, function.Any, value.Str("defaults"))
+	}
 	matchOn, mountBy := function.Optional("match_on", function.Any, value.Str("auto")), arg.MaybeText("mount_by")
 	return []step.Function{{
 		Name: "mount.mounted", Doc: "Ensures that a device is mounted with these options, and is in the fstab. A watch remounts it.", Apply: mounted, Watch: remount,
@@ -193,7 +195,7 @@ func fstabPresent(ctx context.Context, s *step.Step) (step.Result, error) {
 	}
 	result := step.Changed(comment, value.NewDict().SetStr("persist", string(edit)))
 	if err := table.Save(); err != nil || !mounting {
-		return result, err
+		return result.Unless(err)
 	}
 	if err := r.Mount(ctx); err != nil {
 		return failed(result, fmt.Errorf("%s\nError while mounting %s", comment, strings.TrimPrefix(err.Error(), "mount:")))
@@ -217,5 +219,5 @@ func fstabAbsent(ctx context.Context, s *step.Step) (step.Result, error) {
 	} else if s.Test {
 		return step.Planned(point+" entry will be removed from "+table.Path+".", nil), nil
 	}
-	return step.Changed(point+" entry removed from "+table.Path+".", value.NewDict().SetStr("persist", "removed")), table.Save()
+	return step.Changed(point+" entry removed from "+table.Path+".", value.NewDict().SetStr("persist", "removed")).Unless(table.Save())
 }

@@ -100,9 +100,9 @@ func authPresent(ctx context.Context, s *step.Step) (step.Result, error) {
 	}
 	switch source := s.Text("source"); {
 	case source == "":
-		return resultOf(s, keys[0].Data, overall), save(s, file)
+		return resultOf(s, keys[0].Data, overall).Unless(save(s, file))
 	case !s.Test:
-		return resultOf(s, s.Name(), overall), file.Save()
+		return resultOf(s, s.Name(), overall).Unless(file.Save())
 	case plan == "":
 		return step.Unchanged("All host keys in file " + source + " are already present"), nil
 	}
@@ -133,7 +133,7 @@ func authAbsent(ctx context.Context, s *step.Step) (step.Result, error) {
 	case !file.Changed():
 		return step.Unchanged("Key not present"), nil
 	}
-	return step.Changed("Key removed", value.NewDict().SetStr(name, "Removed")), file.Save()
+	return step.Changed("Key removed", value.NewDict().SetStr(name, "Removed")).Unless(file.Save())
 }
 
 // authManage writes once, so that a bad key among the new ones does not cost the user the old.
@@ -168,5 +168,5 @@ func authManage(ctx context.Context, s *step.Step) (step.Result, error) {
 	if s.Test && file.Changed() {
 		return step.Planned(strings.Join(comments, "\n"), nil), nil
 	}
-	return step.Changed(strings.Join(comments, "\n"), changes), save(s, file)
+	return step.Changed(strings.Join(comments, "\n"), changes).Unless(save(s, file))
 }

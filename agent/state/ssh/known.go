@@ -60,5 +60,5 @@ func knownAbsent(ctx context.Context, s *step.Step) (step.Result, error) {
 		return step.Planned("Key for "+host.Name+" is set to be removed from "+config, nil), nil
 	}
 	comment, err := file.Forget(host)
-	return step.Changed(comment, value.NewDict().Set("old", old).Set("new", nil)), err
+	return step.Changed(comment, value.NewDict().Set("old", old).Set("new", nil)).Unless(err)
 }

@@ -48,7 +48,7 @@ func onHosts(edit func(*hostsEdit) error) func(context.Context, *step.Step) (ste
 			result.Outcome = step.WouldChange
 			return result, nil
 		}
-		return result, file.Save()
+		return result.Unless(file.Save())
 	}
 }
 

@@ -52,7 +52,7 @@ func applyINI(s *step.Step, edit func(*iniEdit) error) (step.Result, error) {
 	case !file.Changed():
 		return step.Unchanged("No anomaly detected"), nil
 	}
-	return step.Changed("Changes take effect", e.changes), file.Save()
+	return step.Changed("Changes take effect", e.changes).Unless(file.Save())
 }
 
 // say adds a line to the plan: the first if something happens, else the second.

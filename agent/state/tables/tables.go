@@ -36,7 +36,7 @@ func aliasPresent(ctx context.Context, s *step.Step) (step.Result, error) {
 	case s.Test:
 		return step.Planned("Alias "+mapping+" is set to be added", nil), nil
 	default:
-		return step.Changed("Set email alias "+mapping, value.NewDict().SetStr("alias", name)), file.Set(ctx, name, target)
+		return step.Changed("Set email alias "+mapping, value.NewDict().SetStr("alias", name)).Unless(file.Set(ctx, name, target))
 	}
 }
 
@@ -49,6 +49,6 @@ func aliasAbsent(ctx context.Context, s *step.Step) (step.Result, error) {
 	case s.Test:
 		return step.Planned("Alias "+s.Name()+" is set to be removed", nil), nil
 	default:
-		return step.Changed("Removed alias "+s.Name(), value.NewDict().SetStr("alias", s.Name())), file.Set(ctx, s.Name(), "")
+		return step.Changed("Removed alias "+s.Name(), value.NewDict().SetStr("alias", s.Name())).Unless(file.Set(ctx, s.Name(), ""))
 	}
 }

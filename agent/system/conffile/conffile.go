@@ -5,10 +5,13 @@ package conffile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"brine/agent/system/safefile"
 )
@@ -32,13 +35,38 @@ type File struct {
 
 // Load reads a file. One that is missing has no lines.
 func Load(path string) (*File, error) {
-	data, err := safefile.Read(path)
+	data, err := read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	f := Parse(string(data))
 	f.Path, f.Exists = path, err == nil
 	return f, nil
+}
+
+// read follows no planted link either: what it finds may be written back to a file that the user can read.
+func read(path string) ([]byte, error) {
+	place, err := safefile.Locate(path, true)
+	if err != nil {
+		return nil, err
+	}
+	defer place.Close()
+	found, err := place.Lstat()
+	if err != nil {
+		return nil, err
+	}
+	if !found.Mode().IsRegular() || found.Size() > safefile.MaxRead {
+		return nil, fmt.Errorf("%s is not a regular file of up to %d MiB", path, safefile.MaxRead>>20)
+	}
+	file, err := place.Dir.OpenFile(place.Name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	defer file.Close()
+	if opened, err := file.Stat(); err != nil || !os.SameFile(found, opened) {
+		return nil, fmt.Errorf("%s was replaced while it was being opened", path)
+	}
+	return io.ReadAll(io.LimitReader(file, safefile.MaxRead))
 }
 
 // Parse parts text into lines.

@@ -131,7 +131,9 @@ func (r *Repo) run(ctx context.Context, dir string, env, args []string) (string,
 }
 
 // Git runs a command in the repository.
-func (r *Repo) Git(ctx context.Context, args ...string) (string, error) { return r.run(ctx, r.Dir, nil, args) }
+func (r *Repo) Git(ctx context.Context, args ...string) (string, error) {
+	return r.run(ctx, r.Dir, nil, args)
+}
 
 // Reach is Git for a command that may reach the remote, as even a checkout of large files does.
 func (r *Repo) Reach(ctx context.Context, args ...string) (string, error) {

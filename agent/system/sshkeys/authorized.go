@@ -32,7 +32,9 @@ var (
 // Key is a line of authorized_keys. Options has commas between its items.
 type Key struct{ Options, Type, Data, Comment string }
 
-func (k Key) line() string { return strings.TrimPrefix(k.Options+" "+k.Type+" "+k.Data+" "+k.Comment, " ") }
+func (k Key) line() string {
+	return strings.TrimPrefix(k.Options+" "+k.Type+" "+k.Data+" "+k.Comment, " ")
+}
 
 // cutWord parts text at the first blank outside double quotes.
 func cutWord(text string) (word, rest string) {
