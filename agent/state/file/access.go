@@ -12,6 +12,7 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
@@ -23,7 +24,7 @@ type access struct {
 	noUser, noGroup bool
 }
 
-func ownerParams() []function.Param { return function.Params(anything("user"), anything("group")) }
+func ownerParams() []function.Param { return function.Params(arg.Maybe("user"), arg.Maybe("group")) }
 
 func owners(s *step.Step) *safefile.Owners { return step.Shared[safefile.Owners](s.Run) }
 

@@ -14,27 +14,28 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 	"brine/internal/web"
 )
 
 func textSourceParams() []function.Param {
-	return function.Params(text("source"), text("source_hash"), function.Optional("template", function.Any, value.Str("jinja")),
-		function.Optional("sources", function.List, nil), function.Optional("source_hashes", function.List, nil), anything("defaults"), anything("context"))
+	return function.Params(arg.MaybeText("source"), arg.MaybeText("source_hash"), function.Optional("template", function.Any, value.Str("jinja")),
+		function.Optional("sources", function.List, nil), function.Optional("source_hashes", function.List, nil), arg.Maybe("defaults"), arg.Maybe("context"))
 }
 
 func additionStates() []step.Function {
 	adding := func(name, doc string, run apply, option function.Param) step.Function {
-		state := onPath(name, doc, run, slices.Concat(function.Params(anything("text"), flag("makedirs", false)), textSourceParams(), function.Params(option, flag("show_changes", true)))...)
+		state := onPath(name, doc, run, slices.Concat(function.Params(arg.Maybe("text"), arg.Off("makedirs")), textSourceParams(), function.Params(option, arg.On("show_changes")))...)
 		state.Lacks = lacksForSources
 		return state
 	}
 	return []step.Function{
-		adding("append", "Adds text to the end of a file that does not hold it.", appendText, flag("ignore_whitespace", true)),
-		adding("prepend", "Adds text to the start of a file that does not hold it.", prependText, flag("header", false)),
+		adding("append", "Adds text to the end of a file that does not hold it.", appendText, arg.On("ignore_whitespace")),
+		adding("prepend", "Adds text to the start of a file that does not hold it.", prependText, arg.Off("header")),
 		{
 			Name: "file.accumulated", Doc: "Gathers text for a later file.managed or file.blockreplace.", Apply: accumulate,
-			Params: function.Params(required("name"), required("filename"), function.Required("text", function.Any), others()),
+			Params: function.Params(arg.Text("name"), arg.Text("filename"), arg.Any("text"), others()),
 		},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/unpack"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/value"
 	"brine/internal/web"
@@ -23,11 +24,11 @@ import (
 func archiveState() step.Function {
 	return step.Function{
 		Name: "archive.extracted", Doc: "Extracts a tar or zip archive into a folder, if any of its files is missing there.", Apply: extracted,
-		Params: function.Params(required("name"), function.Required("source", function.Any), text("source_hash"), text("source_hash_name"), flag("source_hash_update", false),
-			flag("skip_files_list_verify", false), flag("skip_verify", false), text("options"), text("list_options"), flag("force", false), flag("overwrite", false),
-			flag("clean", false), flag("clean_parent", false), anything("user"), anything("group"), text("if_missing"), function.Optional("trim_output", function.Any, value.Bool(false)),
-			anything("use_cmd_unzip"), flag("extract_perms", true), flag("enforce_toplevel", true), text("enforce_ownership_on"), text("archive_format"),
-			flag("use_etag", false), flag("keep_source", true), flag("keep", true),
+		Params: function.Params(arg.Text("name"), arg.Any("source"), arg.MaybeText("source_hash"), arg.MaybeText("source_hash_name"), arg.Off("source_hash_update"),
+			arg.Off("skip_files_list_verify"), arg.Off("skip_verify"), arg.MaybeText("options"), arg.MaybeText("list_options"), arg.Off("force"), arg.Off("overwrite"),
+			arg.Off("clean"), arg.Off("clean_parent"), arg.Maybe("user"), arg.Maybe("group"), arg.MaybeText("if_missing"), function.Optional("trim_output", function.Any, value.Bool(false)),
+			arg.Maybe("use_cmd_unzip"), arg.On("extract_perms"), arg.On("enforce_toplevel"), arg.MaybeText("enforce_ownership_on"), arg.MaybeText("archive_format"),
+			arg.Off("use_etag"), arg.On("keep_source"), arg.On("keep"),
 			function.Lacking("password", nil), function.Lacking("signature", nil), function.Lacking("source_hash_sig", nil), others()),
 		Lacks: func(_ context.Context, s *step.Step) []string {
 			format := cmp.Or(strings.ToLower(s.Text("archive_format")), unpack.Guess(texts(s.Value("source"))[0]))
@@ -65,7 +66,7 @@ func checkArchiveArguments(s *step.Step) error {
 		return errors.New("Value for 'if_missing' is not an absolute path")
 	case owned != "" && !filepath.IsAbs(owned):
 		return errors.New("Value for 'enforce_ownership_on' is not an absolute path")
-	case owned != "" && !contains(name, owned):
+	case owned != "" && !safefile.Contains(name, owned):
 		return fmt.Errorf("Value for 'enforce_ownership_on' must be within %s/", filepath.Clean(name))
 	case s.Bool("clean") && s.Bool("clean_parent"):
 		return errors.New("Only one of 'clean' and 'clean_parent' can be set to True")

@@ -66,7 +66,7 @@ func (e *extraction) extract(ctx context.Context, misfits []string, reason strin
 // makeRoom removes through the target folder, so that a link in it cannot lead the removal elsewhere.
 func (e *extraction) makeRoom(doomed []string) error {
 	if e.step.Bool("clean_parent") {
-		if contains(e.dir, e.archive) {
+		if safefile.Contains(e.dir, e.archive) {
 			return &fs.PathError{Op: "clean_parent would remove the archive", Path: e.archive, Err: fs.ErrInvalid}
 		}
 		e.changes.SetStr("removed", "Directory "+e.dir+" was removed prior to the extraction")

@@ -11,22 +11,23 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/value"
 	"brine/internal/web"
 )
 
 func cacheStates() []step.Function {
-	saltenv := textOr("saltenv", "base")
+	saltenv := arg.TextOr("saltenv", "base")
 	return []step.Function{{
 		Name: "file.cached", Doc: "Ensures that a source is in the minion's cache.", Apply: cached,
-		Params: function.Params(required("name"), text("source_hash"), text("source_hash_name"), flag("skip_verify", false), saltenv, flag("use_etag", false),
+		Params: function.Params(arg.Text("name"), arg.MaybeText("source_hash"), arg.MaybeText("source_hash_name"), arg.Off("skip_verify"), saltenv, arg.Off("use_etag"),
 			function.Lacking("source_hash_sig", nil)),
 		Lacks: func(_ context.Context, s *step.Step) []string { return fileclient.Lacks(s.Value("name")) },
 	}, {
-		Name: "file.not_cached", Doc: "Ensures that a source is not in the minion's cache.", Params: function.Params(required("name"), saltenv), Apply: notCached,
-	}, onPath("decode", "Writes a file from base64.", decode, text("encoded_data"), text("contents_pillar"),
-		function.Lacking("encoding_type", value.Str("base64")), textOr("checksum", "md5"))}
+		Name: "file.not_cached", Doc: "Ensures that a source is not in the minion's cache.", Params: function.Params(arg.Text("name"), saltenv), Apply: notCached,
+	}, onPath("decode", "Writes a file from base64.", decode, arg.MaybeText("encoded_data"), arg.MaybeText("contents_pillar"),
+		function.Lacking("encoding_type", value.Str("base64")), arg.TextOr("checksum", "md5"))}
 }
 
 // verifiedSource is a source with the checksum that source_hash promises. A download needs one, or a waiver.

@@ -24,7 +24,7 @@ func requiredPaths(ctx context.Context, s *step.Step, top string) keepList {
 			slices.ContainsFunc(fileRequisites(low, "require_in"), func(name string) bool { return isCalled(s.Low, name) })
 		path := filepath.Clean(common.ExpandUser(low.Str("name")))
 		switch {
-		case !isRequired || !contains(top, path):
+		case !isRequired || !safefile.Contains(top, path):
 		case low.Str("state") == "file" && low.Str("fun") == "recurse":
 			keep.addTree(ctx, s, low, path)
 		default:
@@ -59,7 +59,7 @@ func findLitter(ctx context.Context, top string, keep keepList, exclude value.Va
 	top = filepath.Clean(top)
 	needed := map[string]bool{top: true}
 	need := func(path string) {
-		for ; !needed[path] && contains(top, path); path = filepath.Dir(path) {
+		for ; !needed[path] && safefile.Contains(top, path); path = filepath.Dir(path) {
 			needed[path] = true
 		}
 	}

@@ -12,14 +12,15 @@ import (
 	"brine/agent/fileclient"
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 )
 
 func copyStates() []step.Function {
 	return []step.Function{
-		onPath("copy", "Copies a file or folder of the minion, if the copy does not exist.", copyPath, required("source"), flag("force", false), flag("makedirs", false),
-			flag("preserve", false), anything("user"), anything("group"), anything("mode"), anything("dir_mode"), flag("subdir", false), others()),
-		onPath("rename", "Moves a file or folder, if it is still in its old place.", rename, required("source"), flag("force", false), flag("makedirs", false), others()),
+		onPath("copy", "Copies a file or folder of the minion, if the copy does not exist.", copyPath, arg.Text("source"), arg.Off("force"), arg.Off("makedirs"),
+			arg.Off("preserve"), arg.Maybe("user"), arg.Maybe("group"), arg.Maybe("mode"), arg.Maybe("dir_mode"), arg.Off("subdir"), others()),
+		onPath("rename", "Moves a file or folder, if it is still in its old place.", rename, arg.Text("source"), arg.Off("force"), arg.Off("makedirs"), others()),
 	}
 }
 
@@ -54,7 +55,7 @@ func copyPath(ctx context.Context, s *step.Step, path string) (step.Result, erro
 		return unchanged(notOverwritten, path)
 	case isKind(existing, 0) && isSameContent(source, path) && wanted.unmet(existing).Len() == 0:
 		return unchanged(`The target file "%s" is identical to "%s"`, path, source)
-	case contains(path, source) || contains(source, path):
+	case safefile.Contains(path, source) || safefile.Contains(source, path):
 		return failed(`Cannot copy "%s" to "%s": one holds the other`, source, path)
 	case s.Test:
 		return planned(nil, `File "%s" is set to be copied to "%s"`, source, path)

@@ -12,14 +12,15 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func directoryState() step.Function {
 	return onPath("directory", "Ensures a folder, and if asked the owner and mode of all that it holds, or that it holds nothing else.", directory,
-		append(ownerParams(), anything("recurse"), function.Optional("max_depth", function.Int, nil), anything("dir_mode"), anything("file_mode"), anything("mode"),
-			flag("makedirs", false), flag("clean", false), anything("exclude_pat"), flag("follow_symlinks", false), flag("force", false), text("backupname"),
-			flag("allow_symlink", true), flag("children_only", false), function.Lacking("beacon", value.Bool(false)), others())...)
+		append(ownerParams(), arg.Maybe("recurse"), arg.MaybeInt("max_depth"), arg.Maybe("dir_mode"), arg.Maybe("file_mode"), arg.Maybe("mode"),
+			arg.Off("makedirs"), arg.Off("clean"), arg.Maybe("exclude_pat"), arg.Off("follow_symlinks"), arg.Off("force"), arg.MaybeText("backupname"),
+			arg.On("allow_symlink"), arg.Off("children_only"), function.Lacking("beacon", value.Bool(false)), others())...)
 }
 
 type folder struct {
@@ -125,7 +126,7 @@ func (f *folder) clearWay(ctx context.Context) error {
 
 // moveOver moves source to path, in place of whatever is there.
 func moveOver(ctx context.Context, source, path string) error {
-	if contains(path, source) {
+	if safefile.Contains(path, source) {
 		return fmt.Errorf("%s cannot replace %s, which holds it", source, path)
 	}
 	if isKind(look(path, false), fs.ModeDir) || isKind(look(source, false), fs.ModeDir) {
@@ -136,19 +137,13 @@ func moveOver(ctx context.Context, source, path string) error {
 	return safefile.Move(ctx, source, path)
 }
 
-// contains reports whether path is dir or lies below it.
-func contains(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
 func (f *folder) create() (step.Result, error) {
 	f.found.Set(f.path, one("directory", "new"))
 	if f.step.Test {
 		return f.plan()
 	}
 	if !isDir(filepath.Dir(f.path)) && !f.step.Bool("makedirs") {
-		return failed("No directory to create %s in", f.path)
+		return step.Result{Comment: "No directory to create " + f.path + " in", Changes: f.found}, nil
 	}
 	return step.Changed("", f.changes.Update(f.found)), safefile.MakeDirs(f.path, f.dirs.Perms)
 }
@@ -193,7 +188,7 @@ func (f *folder) adjust(ctx context.Context) (step.Result, error) {
 
 func (f *folder) report(stale litter) (step.Result, error) {
 	if slices.Contains(f.recurse, "silent") {
-		f.changes = one("recursion", "Changes silenced")
+		f.changes.SetStr("recursion", "Changes silenced")
 	} else {
 		f.changes = f.found.Update(f.changes)
 	}

@@ -10,6 +10,7 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/textedit"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/pyre"
 	"brine/internal/value"
 )
@@ -18,17 +19,17 @@ const noEdit = "No changes needed to be made"
 
 func editStates() []step.Function {
 	replacing := onPath("replace", "Replaces what a regular expression matches in a file.", replace, append(textedit.ReplaceParams(),
-		flag("show_changes", true), flag("ignore_if_missing", false), flag("backslash_literal", false), text("encoding"))...)
+		arg.On("show_changes"), arg.Off("ignore_if_missing"), arg.Off("backslash_literal"), arg.MaybeText("encoding"))...)
 	replacing.Lacks = func(_ context.Context, s *step.Step) []string { return lacksEncoding(s) }
 	block := onPath("blockreplace", "Ensures the text between two markers.", blockreplace, slices.Concat(textedit.MarkerParams(), textSourceParams(), function.Params(
-		textOr("content", ""), flag("append_if_not_found", false), flag("prepend_if_not_found", false), textedit.BackupParam(), flag("show_changes", true),
-		function.Optional("append_newline", function.Bool, nil), text("insert_before_match"), text("insert_after_match")))...)
+		arg.TextOr("content", ""), arg.Off("append_if_not_found"), arg.Off("prepend_if_not_found"), textedit.BackupParam(), arg.On("show_changes"),
+		function.Optional("append_newline", function.Bool, nil), arg.MaybeText("insert_before_match"), arg.MaybeText("insert_after_match")))...)
 	block.Lacks = lacksForSources
 	return []step.Function{
 		replacing, block,
-		onPath("line", "Inserts, replaces or deletes a line.", line, slices.Concat(textedit.LineParams(), function.Params(flag("create", false)), ownerParams(), function.Params(anything("file_mode")))...),
-		onPath("comment", "Comments out the lines that a regular expression matches.", comment, required("regex"), textOr("char", "#"), textedit.BackupParam(), flag("ignore_missing", false)),
-		onPath("uncomment", "Uncomments the lines that a regular expression matches.", uncomment, required("regex"), textOr("char", "#"), textedit.BackupParam()),
+		onPath("line", "Inserts, replaces or deletes a line.", line, slices.Concat(textedit.LineParams(), function.Params(arg.Off("create")), ownerParams(), function.Params(arg.Maybe("file_mode")))...),
+		onPath("comment", "Comments out the lines that a regular expression matches.", comment, arg.Text("regex"), arg.TextOr("char", "#"), textedit.BackupParam(), arg.Off("ignore_missing")),
+		onPath("uncomment", "Uncomments the lines that a regular expression matches.", uncomment, arg.Text("regex"), arg.TextOr("char", "#"), textedit.BackupParam()),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"brine/agent/state/step"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/value"
 )
@@ -28,22 +29,6 @@ func Functions() []step.Function {
 
 const hiddenDiff = "<show_changes=False>"
 
-func required(name string) function.Param { return function.Required(name, function.Text) }
-func text(name string) function.Param     { return function.Optional(name, function.Text, nil) }
-func anything(name string) function.Param { return function.Optional(name, function.Any, nil) }
-
-func textOr(name, fallback string) function.Param {
-	return function.Optional(name, function.Text, value.Str(fallback))
-}
-
-func flag(name string, fallback bool) function.Param {
-	return function.Optional(name, function.Bool, value.Bool(fallback))
-}
-
-func number(name string, fallback int) function.Param {
-	return function.Optional(name, function.Int, value.Int(fallback))
-}
-
 // others takes the arguments that Salt passes over, such as those for Windows.
 func others() function.Param { return function.Keywords("kwargs") }
 
@@ -53,7 +38,7 @@ type apply func(ctx context.Context, s *step.Step, path string) (step.Result, er
 // onPath declares a state whose name is an absolute path.
 func onPath(name, doc string, run apply, params ...function.Param) step.Function {
 	return step.Function{
-		Name: "file." + name, Doc: doc, Params: append(function.Params(required("name")), params...),
+		Name: "file." + name, Doc: doc, Params: append(function.Params(arg.Text("name")), params...),
 		Apply: func(ctx context.Context, s *step.Step) (step.Result, error) {
 			path := common.ExpandUser(s.Name())
 			if path == "" {

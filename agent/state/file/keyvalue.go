@@ -11,13 +11,14 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func keyvalueState() step.Function {
-	return onPath("keyvalue", "Sets keys in a file of key=value lines.", keyvalue, text("key"), anything("value"), anything("key_values"), textOr("separator", "="),
-		flag("append_if_not_found", false), flag("prepend_if_not_found", false), flag("search_only", false), flag("show_changes", true), flag("ignore_if_missing", false),
-		number("count", 1), text("uncomment"), flag("key_ignore_case", false), flag("value_ignore_case", false), flag("create_if_missing", false), flag("prune", false))
+	return onPath("keyvalue", "Sets keys in a file of key=value lines.", keyvalue, arg.MaybeText("key"), arg.Maybe("value"), arg.Maybe("key_values"), arg.TextOr("separator", "="),
+		arg.Off("append_if_not_found"), arg.Off("prepend_if_not_found"), arg.Off("search_only"), arg.On("show_changes"), arg.Off("ignore_if_missing"),
+		arg.IntOr("count", 1), arg.MaybeText("uncomment"), arg.Off("key_ignore_case"), arg.Off("value_ignore_case"), arg.Off("create_if_missing"), arg.Off("prune"))
 }
 
 // setting is a wanted key. left is how many more lines it should have; below 0, any number.

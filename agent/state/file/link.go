@@ -10,13 +10,14 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func symlinkState() step.Function {
-	return onPath("symlink", "Ensures a symbolic link.", symlink, required("target"), flag("force", false), text("backupname"), flag("makedirs", false),
-		anything("user"), anything("group"), anything("mode"), flag("atomic", false), function.Lacking("disallow_copy_and_unlink", value.Bool(false)),
-		flag("inherit_user_and_group", false), others())
+	return onPath("symlink", "Ensures a symbolic link.", symlink, arg.Text("target"), arg.Off("force"), arg.MaybeText("backupname"), arg.Off("makedirs"),
+		arg.Maybe("user"), arg.Maybe("group"), arg.Maybe("mode"), arg.Off("atomic"), function.Lacking("disallow_copy_and_unlink", value.Bool(false)),
+		arg.Off("inherit_user_and_group"), others())
 }
 
 // linkAccess has an owner and group in any case, and the mode of the folders that may have to be made.
@@ -119,8 +120,10 @@ func clearWayForLink(ctx context.Context, s *step.Step, path string, info fs.Fil
 		return fmt.Errorf("Symlink & backup dest exists and Force not set. %s -> %s - backup: %s", path, s.Text("target"), backup)
 	case backup != "":
 		return moveOver(ctx, path, backup)
+	case (s.Bool("force") || s.Bool("atomic")) && info.IsDir():
+		return fmt.Errorf("Unable to create new symlink %s -> %s: [Errno 21] Is a directory: '%[1]s'", path, s.Text("target"))
 	case s.Bool("force") || s.Bool("atomic"):
-		return nil // the link takes a file's place in one step, and as under Salt never a folder's
+		return nil // the link takes a file's place in one step
 	case info.IsDir():
 		return fmt.Errorf("Directory exists where the symlink %s should be", path)
 	case info.Mode().IsRegular():
@@ -130,8 +133,8 @@ func clearWayForLink(ctx context.Context, s *step.Step, path string, info fs.Fil
 }
 
 func hardlinkState() step.Function {
-	return onPath("hardlink", "Ensures a hard link.", hardlink, required("target"), flag("force", false), flag("makedirs", false),
-		anything("user"), anything("group"), anything("dir_mode"), others())
+	return onPath("hardlink", "Ensures a hard link.", hardlink, arg.Text("target"), arg.Off("force"), arg.Off("makedirs"),
+		arg.Maybe("user"), arg.Maybe("group"), arg.Maybe("dir_mode"), others())
 }
 
 func hardlink(ctx context.Context, s *step.Step, path string) (step.Result, error) {

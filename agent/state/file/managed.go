@@ -11,6 +11,7 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -18,11 +19,11 @@ import (
 func managedState() step.Function {
 	no := value.Bool(false)
 	state := onPath("managed", "Ensures a file's content, owner and mode.", managed, slices.Concat(
-		function.Params(anything("source"), text("source_hash"), text("source_hash_name"), flag("keep_source", true)), ownerParams(),
-		function.Params(anything("mode"), anything("template"), flag("makedirs", false), anything("dir_mode"), anything("context"), flag("replace", true),
-			anything("defaults"), flag("create", true), anything("contents"), anything("contents_pillar"), anything("contents_grains"),
-			flag("contents_newline", true), textOr("contents_delimiter", ":"), flag("allow_empty", true), flag("follow_symlinks", true),
-			flag("skip_verify", false), flag("verify_ssl", true), flag("use_etag", false), flag("new_file_diff", false)), writingParams(),
+		function.Params(arg.Maybe("source"), arg.MaybeText("source_hash"), arg.MaybeText("source_hash_name"), arg.On("keep_source")), ownerParams(),
+		function.Params(arg.Maybe("mode"), arg.Maybe("template"), arg.Off("makedirs"), arg.Maybe("dir_mode"), arg.Maybe("context"), arg.On("replace"),
+			arg.Maybe("defaults"), arg.On("create"), arg.Maybe("contents"), arg.Maybe("contents_pillar"), arg.Maybe("contents_grains"),
+			arg.On("contents_newline"), arg.TextOr("contents_delimiter", ":"), arg.On("allow_empty"), arg.On("follow_symlinks"),
+			arg.Off("skip_verify"), arg.On("verify_ssl"), arg.Off("use_etag"), arg.Off("new_file_diff")), writingParams(),
 		function.Params(function.Lacking("attrs", nil), function.Lacking("selinux", nil), function.Lacking("signature", nil), function.Lacking("source_hash_sig", nil),
 			function.Lacking("ignore_ordering", no), function.Lacking("ignore_whitespace", no), function.Lacking("ignore_comment_characters", nil),
 			function.Lacking("beacon", no), others()),

@@ -10,12 +10,13 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func nodeState() step.Function {
-	return onPath("mknod", "Ensures a pipe or a device.", mknod, required("ntype"), number("major", 0), number("minor", 0),
-		anything("user"), anything("group"), function.Optional("mode", function.Any, value.Str("0600")))
+	return onPath("mknod", "Ensures a pipe or a device.", mknod, arg.Text("ntype"), arg.IntOr("major", 0), arg.IntOr("minor", 0),
+		arg.Maybe("user"), arg.Maybe("group"), function.Optional("mode", function.Any, value.Str("0600")))
 }
 
 func mknod(ctx context.Context, s *step.Step, path string) (step.Result, error) {

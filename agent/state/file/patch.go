@@ -8,14 +8,15 @@ import (
 
 	"brine/agent/state/step"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/process"
 	"brine/internal/value"
 )
 
 func patchState() step.Function {
 	state := onPath("patch", "Applies a patch to a file or a folder, with the system's `patch`, unless it is applied already.", patch,
-		function.Required("source", function.Any), text("source_hash"), text("source_hash_name"), flag("skip_verify", false), anything("template"), anything("context"),
-		anything("defaults"), textOr("options", ""), function.Lacking("reject_file", nil), text("strip"), text("saltenv"), others())
+		arg.Any("source"), arg.MaybeText("source_hash"), arg.MaybeText("source_hash_name"), arg.Off("skip_verify"), arg.Maybe("template"), arg.Maybe("context"),
+		arg.Maybe("defaults"), arg.TextOr("options", ""), function.Lacking("reject_file", nil), arg.MaybeText("strip"), arg.MaybeText("saltenv"), others())
 	state.Lacks = lacksForSources
 	return state
 }

@@ -8,13 +8,14 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 )
 
 func presenceStates() []step.Function {
 	expect := func(name, doc string, present bool, holds, fails string) step.Function {
 		return step.Function{
-			Name: name, Doc: doc, Params: function.Params(required("name"), others()),
+			Name: name, Doc: doc, Params: function.Params(arg.Text("name"), others()),
 			Apply: func(_ context.Context, s *step.Step) (step.Result, error) {
 				path := common.ExpandUser(s.Name())
 				if exists(path) != present {
@@ -29,7 +30,7 @@ func presenceStates() []step.Function {
 		expect("file.missing", "Fails if a path exists.", false, "is missing", "exists"),
 		onPath("absent", "Ensures that a file, link or folder does not exist.", absent, others()),
 		onPath("touch", "Creates an empty file, or sets the times of one that exists.", touch,
-			function.Optional("atime", function.Number, nil), function.Optional("mtime", function.Number, nil), flag("makedirs", false)),
+			function.Optional("atime", function.Number, nil), function.Optional("mtime", function.Number, nil), arg.Off("makedirs")),
 	}
 }
 
@@ -55,13 +56,7 @@ func absent(_ context.Context, s *step.Step, path string) (step.Result, error) {
 }
 
 func touch(ctx context.Context, s *step.Step, path string) (step.Result, error) {
-	moment := func(name string) time.Time {
-		if s.Value(name) == nil {
-			return time.Now()
-		}
-		return time.Unix(0, 0).Add(s.Seconds(name))
-	}
-	info, accessed, modified := look(path, true), moment("atime"), moment("mtime")
+	info, accessed, modified := look(path, true), safefile.Moment(s.Value("atime"), time.Now()), safefile.Moment(s.Value("mtime"), time.Now())
 	if info != nil && (s.Value("atime") != nil || s.Value("mtime") != nil) {
 		read, _, _ := safefile.Times(path)
 		if (s.Value("atime") == nil || read.Equal(accessed)) && (s.Value("mtime") == nil || info.ModTime().Equal(modified)) {

@@ -10,15 +10,16 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func recurseState() step.Function {
 	state := onPath("recurse", "Copies a folder of salt:// to the minion. Other arguments go to each file's file.managed.", recurse,
-		function.Required("source", function.Any), flag("keep_source", true), flag("clean", false), anything("user"), anything("group"),
-		anything("dir_mode"), anything("file_mode"), anything("sym_mode"), anything("template"), anything("context"), flag("replace", true), anything("defaults"),
-		flag("include_empty", false), anything("backup"), anything("include_pat"), anything("exclude_pat"), function.Optional("maxdepth", function.Int, nil),
-		flag("keep_symlinks", false), flag("force_symlinks", false), flag("merge", false), anything("check_cmd"),
+		arg.Any("source"), arg.On("keep_source"), arg.Off("clean"), arg.Maybe("user"), arg.Maybe("group"),
+		arg.Maybe("dir_mode"), arg.Maybe("file_mode"), arg.Maybe("sym_mode"), arg.Maybe("template"), arg.Maybe("context"), arg.On("replace"), arg.Maybe("defaults"),
+		arg.Off("include_empty"), arg.Maybe("backup"), arg.Maybe("include_pat"), arg.Maybe("exclude_pat"), arg.MaybeInt("maxdepth"),
+		arg.Off("keep_symlinks"), arg.Off("force_symlinks"), arg.Off("merge"), arg.Maybe("check_cmd"),
 		function.Lacking("selinux", nil), others())
 	state.Lacks = lacksForSources
 	return state

@@ -15,12 +15,13 @@ import (
 
 	"brine/agent/state/step"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
 func retentionState() step.Function {
 	return onPath("retention_schedule", "Thins out a folder of backups, and keeps the first of each hour, day, week, month or year.", retentionSchedule,
-		function.Required("retain", function.Dict), text("strptime_format"), function.Lacking("timezone", nil))
+		function.Required("retain", function.Dict), arg.MaybeText("strptime_format"), function.Lacking("timezone", nil))
 }
 
 // datedFiles gives each entry of a folder its time, from its name or else from its last change.

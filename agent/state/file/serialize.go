@@ -12,14 +12,15 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
 
 func serializeState() step.Function {
 	state := onPath("serialize", "Ensures that a file holds some data as YAML, JSON or INI.", serialize, slices.Concat(
-		function.Params(anything("dataset"), text("dataset_pillar"), anything("mode"), flag("makedirs", false), flag("create", true), flag("merge_if_exists", false),
-			text("serializer"), text("formatter"), anything("serializer_opts"), function.Lacking("deserializer_opts", nil)),
+		function.Params(arg.Maybe("dataset"), arg.MaybeText("dataset_pillar"), arg.Maybe("mode"), arg.Off("makedirs"), arg.On("create"), arg.Off("merge_if_exists"),
+			arg.MaybeText("serializer"), arg.MaybeText("formatter"), arg.Maybe("serializer_opts"), function.Lacking("deserializer_opts", nil)),
 		ownerParams(), writingParams(), function.Params(others()))...)
 	state.Lacks = func(_ context.Context, s *step.Step) []string {
 		_, lacking := serializerOf(s)

@@ -16,6 +16,7 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/value"
 )
 
@@ -38,8 +39,8 @@ type target struct {
 }
 
 func writingParams() []function.Param {
-	return function.Params(anything("backup"), flag("show_changes", true), text("encoding"), textOr("encoding_errors", "strict"),
-		anything("check_cmd"), text("tmp_dir"), text("tmp_ext"))
+	return function.Params(arg.Maybe("backup"), arg.On("show_changes"), arg.MaybeText("encoding"), arg.TextOr("encoding_errors", "strict"),
+		arg.Maybe("check_cmd"), arg.MaybeText("tmp_dir"), arg.MaybeText("tmp_ext"))
 }
 
 func newTarget(s *step.Step, path string, follow bool) *target {

@@ -13,15 +13,16 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/pyre"
 	"brine/internal/value"
 )
 
 func tidiedState() step.Function {
-	return onPath("tidied", "Removes the files below a folder that are old or large enough and match a pattern.", tidied, number("age", 0), function.Optional("matches", function.List, nil),
-		flag("rmdirs", false), textOr("size", "0"), function.Optional("exclude", function.List, nil), flag("full_path_match", false),
-		function.Lacking("followlinks", value.Bool(false)), textOr("time_comparison", "atime"), textOr("age_size_logical_operator", "OR"), text("age_size_only"),
-		flag("rmlinks", true), others())
+	return onPath("tidied", "Removes the files below a folder that are old or large enough and match a pattern.", tidied, arg.IntOr("age", 0), function.Optional("matches", function.List, nil),
+		arg.Off("rmdirs"), arg.TextOr("size", "0"), function.Optional("exclude", function.List, nil), arg.Off("full_path_match"),
+		function.Lacking("followlinks", value.Bool(false)), arg.TextOr("time_comparison", "atime"), arg.TextOr("age_size_logical_operator", "OR"), arg.MaybeText("age_size_only"),
+		arg.On("rmlinks"), others())
 }
 
 type tidying struct {

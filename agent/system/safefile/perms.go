@@ -46,7 +46,7 @@ func PermsOf(info fs.FileInfo) Perms {
 
 // Or fills what p leaves open from other.
 func (p Perms) Or(other Perms) Perms {
-	return Perms{cmp.Or(p.UID, other.UID), cmp.Or(p.GID, other.GID), cmp.Or(p.Mode, other.Mode), p.Umask}
+	return Perms{cmp.Or(p.UID, other.UID), cmp.Or(p.GID, other.GID), cmp.Or(p.Mode, other.Mode), cmp.Or(p.Umask, other.Umask)}
 }
 
 // Unmet returns the part of p that a file lacks. A link has no mode of its own.

@@ -6,7 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"brine/internal/value"
 )
+
+// Moment reads seconds since 1970, and takes None for now.
+func Moment(given value.Value, now time.Time) time.Time {
+	seconds, ok := value.AsFloat(given)
+	if !ok {
+		return now
+	}
+	return time.UnixMicro(int64(seconds * 1e6))
+}
 
 // SetTimes sets when a file was last read and changed.
 func SetTimes(path string, accessed, modified time.Time) error {

@@ -64,6 +64,12 @@ func Remove(path string) error {
 // Remove deletes what is at p, with all that it holds.
 func (p Place) Remove() error { return p.named(p.Dir.RemoveAll(p.Name)) }
 
+// Contains reports whether path is dir or lies below it, by their names alone.
+func Contains(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
 // Entry is something that Walk found. Its Place is valid only during the visit.
 type Entry struct {
 	Place
@@ -131,7 +137,7 @@ func CopyTree(ctx context.Context, source, path string, choose func(fs.FileInfo)
 	if err != nil {
 		return err
 	}
-	if inside, err := filepath.Rel(source, path); err == nil && filepath.IsLocal(inside) {
+	if Contains(source, path) {
 		return fmt.Errorf("cannot copy %s into itself", source)
 	}
 	if err := MakeDirs(path, choose(info)); err != nil {

@@ -151,12 +151,26 @@ func (p Place) overwrite(content io.Reader, perms Perms) error {
 	if err := p.SetPerms(perms); err != nil {
 		return err
 	}
-	file, err := p.Dir.OpenFile(p.Name, os.O_WRONLY|os.O_TRUNC, 0)
+	return p.writeInPlace(content, os.O_TRUNC)
+}
+
+func (p Place) writeInPlace(content io.Reader, flag int) error {
+	file, err := p.Dir.OpenFile(p.Name, os.O_WRONLY|flag, 0)
 	if err != nil {
 		return p.named(err)
 	}
 	_, err = io.Copy(file, content)
 	return p.named(errors.Join(err, file.Close()))
+}
+
+// Append adds to the end of a file that exists, in place.
+func Append(path string, content io.Reader) error {
+	place, err := Locate(path, true)
+	if err != nil {
+		return err
+	}
+	defer place.Close()
+	return place.writeInPlace(content, os.O_APPEND)
 }
 
 // Symlink makes path a link to target, in one step even if a file or another link is there.

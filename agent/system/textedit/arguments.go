@@ -6,18 +6,13 @@ import (
 	"time"
 
 	"brine/internal/function"
+	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/pyre"
 	"brine/internal/value"
 )
 
 // The states and the functions of the same names take these arguments alike.
-
-func flag(name string, fallback bool) function.Param {
-	return function.Optional(name, function.Bool, value.Bool(fallback))
-}
-
-func text(name string) function.Param { return function.Optional(name, function.Text, nil) }
 
 // BackupParam is the suffix of a copy to keep, or False.
 func BackupParam() function.Param {
@@ -36,8 +31,8 @@ func BackupSuffix(c *function.Call) string {
 func ReplaceParams() []function.Param {
 	return function.Params(function.Required("pattern", function.Text), function.Required("repl", function.Any),
 		function.Optional("count", function.Int, value.Int(0)), function.Optional("flags", function.Any, value.Int(pyre.Multiline)),
-		function.Optional("bufsize", function.Any, value.Int(1)), flag("append_if_not_found", false), flag("prepend_if_not_found", false),
-		text("not_found_content"), BackupParam())
+		function.Optional("bufsize", function.Any, value.Int(1)), arg.Off("append_if_not_found"), arg.Off("prepend_if_not_found"),
+		arg.MaybeText("not_found_content"), BackupParam())
 }
 
 // ReplacementOf reads ReplaceParams, backslash_literal and encoding.
@@ -55,8 +50,8 @@ func ReplacementOf(c *function.Call) (Replacement, error) {
 
 // LineParams are those of file.line from content to indent.
 func LineParams() []function.Param {
-	return function.Params(text("content"), text("match"), text("mode"), text("location"), text("before"), text("after"),
-		flag("show_changes", true), flag("backup", false), flag("quiet", false), flag("indent", true))
+	return function.Params(arg.MaybeText("content"), arg.MaybeText("match"), arg.MaybeText("mode"), arg.MaybeText("location"), arg.MaybeText("before"), arg.MaybeText("after"),
+		arg.On("show_changes"), arg.Off("backup"), arg.Off("quiet"), arg.On("indent"))
 }
 
 // EditLine does what LineParams ask to the file at path, and returns the diff.

@@ -48,7 +48,7 @@ func (r Replacement) Apply(text string) (string, error) {
 		return text, nil
 	}
 	r.Flags |= pyre.Multiline // without it, the line would be added on every run
-	if present, err := r.finds("^"+pyre.Escape(cmp.Or(addition, r.Repl))+"($|(?=\r\n))", text); present || err != nil {
+	if present, err := r.Finds("^"+pyre.Escape(cmp.Or(addition, r.Repl))+"($|(?=\r\n))", text); present || err != nil {
 		return text, err
 	}
 	if r.Prepend {
@@ -67,10 +67,11 @@ func Terminated(text string) string {
 
 // Search reports whether a pattern matches the bytes of text, with ^ and $ at every line.
 func Search(pattern, text string) (bool, error) {
-	return Replacement{Flags: pyre.Multiline}.finds(pattern, text)
+	return Replacement{Flags: pyre.Multiline}.Finds(pattern, text)
 }
 
-func (r Replacement) finds(pattern, text string) (bool, error) {
+// Finds reports whether a pattern matches text, under the flags of r.
+func (r Replacement) Finds(pattern, text string) (bool, error) {
 	compiled, err := r.compile(pattern)
 	if err != nil {
 		return false, err
