@@ -53,6 +53,7 @@ func (m *Modules) register() {
 		m.machineFunctions(),
 		m.softwareFunctions(),
 		m.scheduleFunctions(), m.beaconsFunctions(), m.mineFunctions(), m.publishFunctions(), m.pushFunctions(), m.localEventFunctions(), masterFunctions(),
+		m.fileFunctions(),
 		m.stateFunctions(), m.sysStateFunctions(), m.syncFunctions(), m.cmdScriptFunctions(),
 	)...)
 }

@@ -18,11 +18,11 @@ import (
 
 // readers lists, as globs, the functions that only read.
 const readers = `
-	config.* defaults.* log.* match.* slsutil.* hashutil.* sys.* status.* disk.* environ.get environ.item* environ.has_value
+	config.* defaults.* log.* match.* slsutil.* hashutil.*digest* hashutil.*_b64* hashutil.*string hashutil.*_encodefile hashutil.hmac_* hashutil.*_signature sys.* status.* disk.* environ.get environ.item* environ.has_value
 	pillar.* grains.get grains.item* grains.filter_by grains.ls grains.has_value grains.equals grains.fetch
 	cmd.which* cmd.has_exec cp.list_* cp.get_file_str cp.envs cp.hash_file cp.stat_file mine.get mine.valid sdb.get
 	file.*_exists file.basename file.dirname file.join file.normpath file.pardir file.get_* file.is_* file.read file.readdir
-	file.readlink file.stats file.lstat file.search file.contains* file.*_to_* file.access
+	file.readlink file.stats file.lstat file.search file.contains* file.*_to_* file.access file.check_hash file.path_exists_glob file.diskusage file.source_list
 	network.interface* network.ip* network.hw* network.in_subnet network.subnets* network.get_hostname network.get_fqdn network.calc_net network.convert_cidr
 	user.info user.list_* user.getent user.primary_group group.info group.getent pkg.version pkg.version_cmp pkg.list_pkgs
 	service.available service.status service.enabled service.missing timezone.get_* sysctl.get test.ping test.echo test.true test.false test.version

@@ -74,6 +74,9 @@ func (e *Environment) Render(ctx context.Context, name, source string) (text str
 	machine.Clock, machine.Source = e.Now, e.Rand
 	r := &render{Machine: machine, env: e, library: builtin.Standard(), outer: outer.depth}
 	r.here = Place{File: name, Line: 1}
+	if (salt{r}).has("http.query") {
+		machine.Execute = func(name string, args py.Args) value.Value { return saltFunction{r, name}.Call(machine, args) }
+	}
 	defer func() {
 		if fault := recover(); fault != nil {
 			text, err = "", r.failure(fault)

@@ -42,7 +42,7 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		"{{ salt['mine.nope']() }}":                            "top.sls:1: Jinja variable 'salt' has no attribute 'mine.nope': brine has no such function",
 		"{{ salt.pillar.get() }}":                              "top.sls:1: Problem running salt function in Jinja template: pillar.get: no arguments",
 		"{{ salt.grains.filter_by({}, merge=nope) }}":          "top.sls:1: Jinja variable 'nope' is undefined",
-		"{{ 'a'|http_query }}":                                 "top.sls:1: Jinja error: brine does not support the filter 'http_query'",
+		"{{ 'a'|http_query }}":                                 "top.sls:1: Jinja error: brine cannot call http.query from here",
 		"{% import_yaml 'yaml' as y %}": "top.sls:1: Jinja syntax error: Encountered error loading yaml from yaml: " +
 			"found conflicting ID 'key' (line 4 of the rendered text, not of the template)\n    2 | key: 1\n    3 | \n  > 4 | key: 1",
 	} {

@@ -55,6 +55,7 @@ func New(env Env) *function.Registry {
 	e := &env
 	return function.NewRegistry(slices.Concat(
 		e.cmdFunctions(), e.configFunctions(), defaultsFunctions(), fileFunctions(), e.grainsFunctions(),
+		e.cpFunctions(), e.httpFunctions(), findFunctions(), hashutilFunctions(),
 		e.logFunctions(), e.pillarFunctions(), e.sdbFunctions(), e.slsutilFunctions(),
 		e.matchFunctions(), networkFunctions(), statusFunctions(), e.searchFunctions(), environFunctions(), accountFunctions(),
 	)...)

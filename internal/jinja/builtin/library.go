@@ -23,7 +23,7 @@ var Standard = sync.OnceValue(func() *Library {
 	for _, define := range []func(py.Table){
 		defineText, defineHTML, defineNumbers, defineSequences, defineSorting,
 		defineSerializers, defineSaltText, defineSaltData, defineSaltSets, defineKeyPaths, defineRegex,
-		defineHashes, defineRandom, defineCombinatorics, defineNetwork, defineHost, defineDates, defineUnsupported,
+		defineHashes, defineRandom, defineCombinatorics, defineNetwork, defineHost, defineDates, defineWeb,
 	} {
 		define(l.filters)
 	}
@@ -44,9 +44,12 @@ func find(t py.Table, kind, name string) *py.Builtin {
 	return found
 }
 
-func defineUnsupported(t py.Table) {
+func defineWeb(t py.Table) {
 	t.Def("http_query", "*, **", func(c py.Call) value.Value {
-		panic(py.Errorf("brine does not support the filter '%s'", c.Name))
+		if c.Execute == nil {
+			py.Raise("brine cannot call http.query from here")
+		}
+		return c.Execute("http.query", py.Args{Positional: append([]value.Value{c.Self}, c.Rest...), Named: c.Named})
 	})
 }
 

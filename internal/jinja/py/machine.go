@@ -83,6 +83,8 @@ type Machine struct {
 	// Clock and Source stand in for the system's time and randomness, if set.
 	Clock  func() time.Time
 	Source *rand.Rand
+	// Execute calls one of Salt's execution functions. It is nil where there are none.
+	Execute func(name string, args Args) Value
 	// Lenient makes undefined values empty instead of errors.
 	Lenient    bool
 	Autoescape bool
