@@ -213,19 +213,21 @@ func (l *ledger) compare(now time.Time) error {
 
 // put makes the folders hold what the cluster says. Deleting an id also clears its denied key, as salt-key does.
 func (l *ledger) put(id string, to pki.Folder, pem string) error {
+	// These are found first: a key that is accepted the moment that it appears must not count as an old one.
+	var old []keys.Entry
+	for _, folder := range pki.Folders() {
+		e := keys.Entry{Folder: folder, ID: id}
+		if _, err := l.dir.Read(e); folder != to && (folder != pki.Denied || to == "") && !errors.Is(err, fs.ErrNotExist) {
+			old = append(old, e)
+		}
+	}
 	if to != "" {
 		if err := l.write(keys.Entry{Folder: to, ID: id}, pem); err != nil {
 			return err
 		}
 	}
-	for _, folder := range pki.Folders() {
-		path, err := l.dir.Path(keys.Entry{Folder: folder, ID: id})
-		if err == nil && folder != to && (folder != pki.Denied || to == "") {
-			if err = os.Remove(path); err == nil {
-				atomicfile.SyncDir(filepath.Dir(path))
-			}
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, e := range old {
+		if _, err := l.dir.Delete(e); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -1,3 +1,4 @@
+SET check_function_bodies = false;
 CREATE FUNCTION public.brine_claim(wanted text, member text, token text, moment bigint, within bigint) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
