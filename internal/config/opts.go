@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // readFromOpts lists the settings that functions, grains and the commands take straight from Opts.
 const readFromOpts = `
@@ -15,6 +18,20 @@ func (r *reader) honourThroughOpts() {
 		r.get(key)
 	}
 	r.rendererSettings()
+	r.fileSettings()
+}
+
+// fileSettings checks what downloads and the file states take from Opts.
+func (r *reader) fileSettings() {
+	for key := range strings.FieldsSeq("proxy_host proxy_port proxy_username proxy_password ca_bundle backup_mode") {
+		r.text(key)
+	}
+	r.texts("no_proxy")
+	r.flag("verify_ssl")
+	r.flag("obfuscate_templates")
+	r.seconds("http_connect_timeout")
+	r.seconds("http_request_timeout")
+	r.integer("http_max_body", 0, math.MaxInt64)
 }
 
 // rendererSettings checks what the renderers take from Opts.
