@@ -33,7 +33,7 @@ func (o *Options) apply(ctx context.Context, c call) *outcome {
 	own := c.chunk
 	c.chunk = compile.NewChunk(asWatch(own.Low.Copy()))
 	result = o.retry(ctx, c)
-	result.chunk = own
+	result.chunk, result.watched = own, true
 	return result
 }
 

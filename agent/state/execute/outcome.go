@@ -17,6 +17,8 @@ type outcome struct {
 	duration time.Duration
 	// skipped is a state that its requisites kept from running; held, one that a condition did.
 	skipped, held bool
+	// watched is the outcome of a Watch, which Salt counts as a second state.
+	watched bool
 	// pending is a parallel state that has not ended yet.
 	parallel, pending bool
 }

@@ -192,6 +192,9 @@ func (r *Runner) nextNumber() int64 {
 
 func (r *Runner) record(ctx context.Context, result *outcome) {
 	if !result.parallel {
+		if result.watched {
+			r.counter++
+		}
 		result.number = r.nextNumber()
 	}
 	low := result.chunk.Low
