@@ -118,6 +118,9 @@ func (m *model) kill(jid string) {
 	case job == nil && jid == "":
 		m.state.Message = "Select a job in the Jobs view, or write :kill JID."
 		return
+	case job != nil && job.Orchestration != nil:
+		m.state.Message = "An orchestration runs in its master, and cannot be killed. The jobs of its steps can."
+		return
 	case job == nil && !chosen:
 		m.state.Message = "The console has not seen job " + jid + ". Mark its minions or set a :target first."
 		return
@@ -144,6 +147,9 @@ func (m *model) kill(jid string) {
 }
 
 func (m *model) unfinished(job *fleet.Job) []string {
+	if job.Orchestration != nil {
+		return nil
+	}
 	byState := m.snapshot.Ranked(job)
 	return slices.Concat(byState[fleet.JobNoAnswer:fleet.JobDone]...)
 }

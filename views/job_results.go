@@ -44,6 +44,9 @@ func (s screen) returned(o fleet.Outcome) (_ value.Value, masked bool) {
 // jobEvidence says what is known of a minion that has not returned.
 func (s screen) jobEvidence(o fleet.Outcome) string {
 	at := s.clock(o.Time)
+	if o.State == fleet.JobRunning && o.Job.Orchestration != nil {
+		return "begun at " + at
+	}
 	switch o.Evidence {
 	case fleet.ByAbsence:
 		_, why := fleet.Explain(o.Link.Reason)
@@ -149,6 +152,9 @@ func stateResultRows(r fleet.StateResult, mark line) []line {
 	rows := []line{join(mark, ink(strong, shorten(r.ID, 200)), blank(2), spaced(" · ", about...))}
 	if r.Comment != "" {
 		rows = append(rows, valueRows(value.Str(r.Comment), 4)...)
+	}
+	if minions := stepResultRows(r); minions != nil {
+		return append(rows, minions...)
 	}
 	changes, isMap := r.Changes.(*value.Dict)
 	if !isMap && value.Truthy(r.Changes) {

@@ -32,6 +32,7 @@ func (s screen) jobsPage() page {
 				return []string{job.JID, s.call(job), job.Target, job.User, tallyWords(s.Tally(job)).String()}
 			})
 	})
+	s.liftOrchestrations(jobs)
 	return page{
 		name: "Jobs", total: len(s.Jobs), rows: len(jobs), minShare: 40, maxShare: 55, status: s.failuresBadge(),
 		empty: s.noFailures(len(s.Jobs), "No jobs yet. They appear as they are published or return."),
@@ -86,7 +87,7 @@ func (t jobTable) row(job *fleet.Job) line {
 	fun, args, _ := strings.Cut(t.screen.call(job), " ")
 	return join(ink(dim, t.clock(job.Time)).fit(t.time), ink(dim, job.JID).clip(t.id-2).fit(t.id),
 		spaced(" ", ink(plain, fun), ink(dim, args)).clip(t.call-1).fit(t.call), ink(plain, cmp.Or(job.Target, "?")).clip(t.target-1).fit(t.target),
-		spaced(" ", progress(tally, t.bar), tallyWords(tally)))
+		spaced(" ", progress(tally, t.bar), t.jobWords(job, tally)))
 }
 
 // call is a job's function and arguments.
@@ -169,6 +170,9 @@ func (s screen) jobOrigin(job *fleet.Job) line {
 
 func (s screen) jobDetail(job *fleet.Job, width int) detail {
 	const shown = 100
+	if job.Orchestration != nil {
+		return s.orchestrationDetail(job)
+	}
 	d := detail{title: ink(strong, s.call(job)), status: ink(dim, job.JID), rows: []line{s.jobOrigin(job)}}
 	minions := s.jobMinions(job)
 	id := widest(minions[:min(len(minions), shown)], width/3)

@@ -24,6 +24,10 @@ func (s screen) summary(entry *fleet.Entry) line {
 		return join(ink(dim, brief(data.Get("fun"))), mark, ink(dim, brief(data.Get("return"))))
 	case strings.HasPrefix(e.Tag, "salt/job/") && data.Has("tgt") && data.Has("minions"):
 		return ink(dim, fmt.Sprintf("%s on %s, %s", brief(data.Get("fun")), brief(data.Get("tgt")), count(len(data.Items("minions")), "minion")))
+	case strings.HasPrefix(e.Tag, "salt/run/") && strings.HasSuffix(e.Tag, "/args") && !e.ByMinion():
+		return spaced(" · ", ink(dim, "salt."+brief(data.Get("type"))+" "+brief(data.Get("name"))), stepWords("on ", data.Str("tgt")))
+	case strings.HasPrefix(e.Tag, "salt/run/") && data.Has("fun_args") && !e.ByMinion():
+		return ink(dim, brief(data.Get("fun"))+" by "+brief(data.Get("user")))
 	case e.ByMaster():
 		return masterSummary(e)
 	case e.IsLinkReport():

@@ -121,6 +121,7 @@ func (f *Fleet) Apply(o source.Observation) {
 		f.events.add(o, fact, f.classifier.Classify(o.Source, o.Time, fact))
 		f.applyEvent(index, o.Time, fact)
 		f.applyJobEvent(index, o.Time, fact)
+		f.applyOrchestration(index, o.Time, fact)
 	}
 }
 

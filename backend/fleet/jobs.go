@@ -31,6 +31,7 @@ type Job struct {
 	Published          bool          // that was seen; otherwise only those who answered are known
 	Columns            []int         // of the masters that published it, or else of those that heard of it
 	Polls              int
+	Orchestration      *Orchestration // nil for a job of minions; it is replaced, never changed
 
 	lastPoll     string  // its job id
 	parts        []*part // by minion; each is replaced, never changed

@@ -141,7 +141,7 @@ func (s *Snapshot) OutcomesOf(minion string, limit int) (outcomes []Outcome) {
 		if len(outcomes) == limit {
 			break
 		}
-		if o, ok := s.Outcome(job, minion); ok {
+		if o, ok := s.Outcome(job, minion); ok && job.Orchestration == nil {
 			outcomes = append(outcomes, o)
 		}
 	}
@@ -167,6 +167,8 @@ func (p *part) judge(job *Job, gap, now time.Time) (JobState, JobEvidence, time.
 		return JobFailed, BySilence, p.answer.at.time()
 	case p.answer != nil:
 		return JobDone, BySilence, p.answer.at.time()
+	case job.Orchestration != nil:
+		return job.Orchestration.judge(job.Time, gap)
 	}
 	marks := p.polled()
 	ignored := !marks.asked.IsZero() && now.Sub(marks.asked) > pollPatience

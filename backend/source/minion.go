@@ -2,15 +2,8 @@ package source
 
 import (
 	"context"
-	"crypto/md5"  //nolint:gosec // Salt names the socket with its hash_type
-	"crypto/sha1" //nolint:gosec // likewise
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/hex"
 	"errors"
-	"hash"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"brine/internal/config"
@@ -34,7 +27,8 @@ func openMinion(dir string) (*master, error) {
 	if settings.Opts.Str("ipc_mode") == "tcp" {
 		return nil, errTCPBus
 	}
-	bus, socket := stockMinionSocket(settings), control.Path(settings.SockDir)
+	bus, _ := event.MinionSockets(settings.SockDir, settings.HashType, settings.ID)
+	socket := control.Path(settings.SockDir)
 	dial := func(ctx context.Context, options Options, _ func(Fact)) (stream, error) {
 		reports := &reportStream{ctx: ctx, socket: socket, id: settings.ID, now: options.Now}
 		err := reports.poll()
@@ -53,14 +47,6 @@ func openMinion(dir string) (*master, error) {
 		return stockMinionStream{subscription}, nil
 	}
 	return &master{socket: bus, home: settings.ID, minion: settings.ID, dial: dial}, nil
-}
-
-func stockMinionSocket(settings *config.Minion) string {
-	sum := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
-	}[settings.HashType]()
-	sum.Write([]byte(settings.ID))
-	return filepath.Join(settings.SockDir, "minion_event_"+hex.EncodeToString(sum.Sum(nil)[:5])+"_pub.ipc")
 }
 
 // stockMinionStream leaves out the token with which the minion proves who it is.

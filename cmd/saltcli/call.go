@@ -85,6 +85,9 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	if err := cli.ActAsOwner(command.Context(), &minion.Common); err != nil {
 		return out.close(err)
 	}
+	if stream := minionEvents(minion, out, f.log); request.Fun == stream.Name {
+		return out.close(function.NewRegistry(stream).Run(command.Context(), nil, request.Fun, request.Arg).Err)
+	}
 	// A signal or a lost terminal stops the call as it would the daemon, and so spares a package manager.
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(command.Context()))
 	defer cancel(nil)

@@ -57,7 +57,7 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	stream := (&eventStream{master: *master, out: out, log: f.log}).function()
+	stream := masterEvents(*master, out, f.log)
 	if f.doc {
 		all := allRunners()
 		out.showDocs(all.Docs(func(name string) bool { return len(words) == 0 || strings.HasPrefix(name, words[0]) }))
@@ -97,7 +97,7 @@ func (f *runnerFlags) run(command *cobra.Command, args []string) error {
 // allRunners declares brine's runners, for describing them.
 func allRunners() *function.Registry {
 	all := runners.New(runners.Env{Config: &config.Master{}}).Registry(runners.Runner)
-	all.Add((&eventStream{}).function())
+	all.Add((&eventStream{node: "master"}).function())
 	return all
 }
 
@@ -114,7 +114,7 @@ func startRunner(command *cobra.Command, master *client.Client, name string, arg
 func (f *runnerFlags) report(out *printer, result client.RunnerResult) int {
 	shown := result.Return
 	fields, _ := shown.(*value.Dict)
-	if fields.Has("outputter") && fields.Has("data") {
+	if fields.Has("outputter") && fields.Has("data") && fields.Len() == 2 {
 		shown = fields.Get("data")
 	}
 	if !f.quiet {

@@ -1,6 +1,7 @@
 package saltcli
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -19,37 +20,50 @@ import (
 
 const resubscribeWait = 100 * time.Millisecond
 
-// eventStream is the runner state.event. It runs here, since the master cannot print.
+// eventStream is state.event, of a master or a minion. It runs here, since a daemon cannot print.
 type eventStream struct {
-	master config.Master
-	out    *printer
-	log    *slog.Logger
+	node string // "master" or "minion"
+	// subscribe takes the argument sock_dir, which may be empty.
+	subscribe func(ctx context.Context, sockDir string) (*event.Subscription, error)
+	out       *printer
+	log       *slog.Logger
 
 	matches   func(tag string) bool
 	remaining int // negative for no end
 }
 
+func masterEvents(master config.Master, out *printer, log *slog.Logger) function.Function {
+	return (&eventStream{node: "master", out: out, log: log, subscribe: func(ctx context.Context, sockDir string) (*event.Subscription, error) {
+		master.SockDir = cmp.Or(sockDir, master.SockDir)
+		return client.New(&master).Subscribe(ctx)
+	}}).function()
+}
+
+func minionEvents(minion *config.Minion, out *printer, log *slog.Logger) function.Function {
+	return (&eventStream{node: "minion", out: out, log: log, subscribe: func(ctx context.Context, sockDir string) (*event.Subscription, error) {
+		socket, _ := event.MinionSockets(cmp.Or(sockDir, minion.SockDir), minion.HashType, minion.ID)
+		return event.Subscribe(ctx, socket)
+	}}).function()
+}
+
 func (s *eventStream) function() function.Function {
 	off := value.Bool(false)
 	return function.Function{
-		Name: "state.event", Doc: "Prints the master's events as they happen.",
+		Name: "state.event", Doc: "Prints the " + s.node + "'s events as they happen.",
 		Params: function.Params(function.Optional("tagmatch", function.Text, value.Str("*")), function.Optional("count", function.Int, value.Int(-1)),
 			function.Optional("quiet", function.Bool, off), function.Optional("sock_dir", function.Text, nil),
-			function.Optional("pretty", function.Bool, off), function.Lacking("node", value.Str("master"))),
+			function.Optional("pretty", function.Bool, off), function.Lacking("node", value.Str(s.node))),
 		Run: func(ctx context.Context, c *function.Call) (value.Value, error) { return nil, s.run(ctx, c) },
 	}
 }
 
-// run outlasts restarts of the master, and says once for each that events may have been missed.
+// run outlasts restarts of the daemon, and says once for each that events may have been missed.
 func (s *eventStream) run(ctx context.Context, c *function.Call) error {
 	s.matches, s.remaining = target.GlobOrRegexp(c.Text("tagmatch")), c.Int("count")
-	if c.Bool("sock_dir") {
-		s.master.SockDir = c.Text("sock_dir")
-	}
 	for warned := false; ; warned = true {
-		subscription, err := client.New(&s.master).Subscribe(ctx)
+		subscription, err := s.subscribe(ctx, c.Text("sock_dir"))
 		if err == nil {
-			s.log.Info("listening", "sock_dir", s.master.SockDir)
+			s.log.Info("listening", "node", s.node)
 			warned, err = false, s.follow(subscription, c)
 			subscription.Close()
 		}
@@ -57,7 +71,7 @@ func (s *eventStream) run(ctx context.Context, c *function.Call) error {
 			return err
 		}
 		if !warned {
-			s.log.Warn("waiting for the master's event bus; events may be missed", "error", err)
+			s.log.Warn("waiting for the "+s.node+"'s event bus; events may be missed", "error", err)
 		}
 		select {
 		case <-time.After(resubscribeWait):
