@@ -239,6 +239,28 @@ func TestTheAPIsLimitsOptionsAndReloads(t *testing.T) {
 	testfleet.ExpectText(t, "a permission that was taken away", a.send(ping), "401 Authorization error")
 }
 
+func TestStrangersCannotFillTheMastersMemory(t *testing.T) {
+	a := newFleet(t).apiMaster("max_request_body_size: 67108864")
+	body, writer := io.Pipe()
+	large, ended := apiRequest{Path: "/hook", Body: "{}" + strings.Repeat(" ", 20000)}, make(chan struct{})
+	anonymous := large
+	anonymous.Path = "/run"
+	go func() { // of unknown length, so it counts as the largest
+		defer close(ended)
+		if response, err := a.http.Post(a.url+"/login", "application/json", body); err == nil {
+			_ = response.Body.Close()
+		}
+	}()
+	_, _ = writer.Write([]byte(strings.Repeat(" ", 1<<16)))
+	_, _ = writer.Write([]byte(strings.Repeat(" ", 16<<20))) // past every buffer, so the master is reading
+	testfleet.ExpectText(t, "another stranger", a.send(anonymous), "503 Too many large requests")
+	large.As = "admin"
+	testfleet.ExpectText(t, "a login and a user", a.send(large), "200")
+	_ = writer.Close()
+	<-ended
+	a.eventually("room again", func() bool { return strings.HasPrefix(a.send(anonymous), "400") })
+}
+
 func TestAMasterRunsOnWithoutItsAPI(t *testing.T) {
 	m := newFleet(t).master("m1", "rest_cherrypy: {port: 24580}")
 	m.awaitLog("ssl_crt and ssl_key are needed")
@@ -274,20 +296,21 @@ func TestPepperWorksThroughTheAPI(t *testing.T) {
 	}
 	f := newFleet(t)
 	a := f.apiMaster("")
+	const pong = `^{"return":\[{"web1":({"jid":"\d+","ret":)?true` // newer releases ask for full_return
 	for args, want := range map[string]string{
-		"web1 test.arg_clean 1 a=b":                       `{"return":[{"web1":{"args":["1"],"kwargs":{"a":"b"}}}]}`,
-		"-T -L web1 test.ping":                            `{"return":[{"web1":true}]}`,
-		"--run-uri -G id:web1 test.ping":                  `{"return":[{"web1":true}]}`,
-		"--client local_batch --batch 50% * test.ping":    `{"return":[{"web1":true}]}`,
-		"--client runner manage.up":                       `["web1"]`,
-		"--client wheel key.name_match match=w*":          `"return":{"minions":["web1"]}`,
-		"--fail-if-incomplete --timeout 60 * test.echo x": "web1",
+		"web1 test.arg_clean 1 a=b":                            `{"args":\["1"\],"kwargs":{"a":"b"}}`,
+		"-T -L web1 test.ping":                                 pong,
+		"--run-uri -G id:web1 test.ping":                       pong,
+		"--client local_batch --batch 50% * test.ping":         pong,
+		"--client runner manage.up":                            `\["web1"\]`,
+		"--client wheel key.name_match match=w*":               `"return":{"minions":\["web1"\]}`,
+		"--fail-if-incomplete --timeout 60 * test.echo echoed": `(?s)web1.*echoed`,
 	} {
 		out := execute(t, "env", append([]string{
 			"HOME=" + f.dir, "SSL_CERT_FILE=" + f.dir + "/api.crt", "REQUESTS_CA_BUNDLE=" + f.dir + "/api.crt", "no_proxy=*",
 			pepper, "-u", a.url, "-a", "file", "--username", "admin", "--password", "s3cret",
 		}, strings.Fields(args)...)...)
-		if out.status != 0 || !strings.Contains(strings.Join(strings.Fields(out.stdout), ""), want) {
+		if out.status != 0 || !regexp.MustCompile(want).MatchString(strings.Join(strings.Fields(out.stdout), "")) {
 			t.Errorf("pepper %s: want %s, got %s", args, want, out)
 		}
 	}

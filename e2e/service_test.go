@@ -22,6 +22,7 @@ import (
 	"brine/internal/history"
 	"brine/internal/relay"
 	"brine/internal/testfleet"
+	"brine/internal/value"
 )
 
 func (d *daemon) awaitLog(text string) {
@@ -153,6 +154,9 @@ func TestAWatchServesMetricsAndFailsItsHealthWhileItsSourceIsDown(t *testing.T) 
 	f.awaitScrape(metrics, "/healthz", "# 200", "source one: ok")
 	f.minion("web1", "", m.address)
 	f.awaitScrape(metrics, "/metrics", `brine_links{source="one",state="up"} 1`)
+	returned := event.Event{Tag: event.ReturnTag("1", "old"), Data: value.NewDict().SetStr("jid", "1").SetStr("id", "old").Set("return", nil)}
+	testfleet.Must(t, m.client.Fire(t.Context(), returned, returned)) // as a stock master lets through
+	f.awaitScrape(metrics, "/metrics", `brine_duplicates_total{source="one"} 1`, `brine_returns_total{source="one",result="ok"} 1`)
 	m.stop()
 	f.awaitScrape(metrics, "/healthz", "# 503", "source one: failing: .*")
 	f.awaitScrape(metrics, "/metrics", `brine_watch_gaps_total{source="one"} [1-9]`)

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 
+	"brine/internal/client"
 	"brine/internal/config"
 	"brine/internal/process"
 )
 
 // AccountFor returns the account that this process must change to in order to be name, or nil if it need not.
 func AccountFor(ctx context.Context, name string) (*process.Account, error) {
-	if name == "" {
+	if name == "" || name == client.UserName() { // who may have no account, as in a container
 		return nil, nil
 	}
 	account, err := process.LookupAccount(ctx, name, "")

@@ -31,16 +31,20 @@ func HandOver(account *process.Account, dir string) error {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(dir), 0o755), ignoreExisting(os.Mkdir(dir, 0o700))); err != nil {
 		return err
 	}
-	if isShared(dir) {
-		return fmt.Errorf("user: %s is not the daemon's alone, so it is not given to '%s'", dir, account.Name)
-	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
+	if !isOwn(dir, root) {
+		return fmt.Errorf("user: %s is not the daemon's alone, so it is not given to '%s'", dir, account.Name)
+	}
 	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if err == nil && isRoots(info) && (info.IsDir() || info.Mode().IsRegular()) {
 			var file *os.File
 			if file, err = root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
 				err = errors.Join(GiveFile(account, file), file.Close())
@@ -60,21 +64,17 @@ func ignoreExisting(err error) error {
 	return err
 }
 
-// isShared spots /tmp and its like, and a link that someone other than root has put in a folder's place.
-func isShared(dir string) bool {
-	own, err := os.Lstat(dir)
-	if err != nil {
+// isOwn is false for /tmp and its like, and for a folder of root's to which someone else has put a link.
+func isOwn(dir string, opened *os.Root) bool {
+	named, err := os.Lstat(dir)
+	found, foundErr := opened.Stat(".")
+	if err != nil || foundErr != nil || found.Mode()&fs.ModeSticky != 0 || dir == "/" {
 		return false
 	}
-	target, err := os.Stat(dir)
-	if err != nil {
-		return false
-	}
-	if own.Mode()&fs.ModeSymlink != 0 && statOf(own).Uid != 0 && statOf(target).Uid == 0 {
-		return true
-	}
-	return target.Mode()&fs.ModeSticky != 0 || dir == "/"
+	return os.SameFile(named, found) || named.Mode()&fs.ModeSymlink != 0 && isRoots(named) || !isRoots(found)
 }
+
+func isRoots(info fs.FileInfo) bool { return statOf(info).Uid == 0 }
 
 func statOf(info fs.FileInfo) *syscall.Stat_t {
 	stat, _ := info.Sys().(*syscall.Stat_t)
@@ -87,7 +87,7 @@ func GiveFile(account *process.Account, file *os.File) error {
 	if err != nil {
 		return err
 	}
-	if stat := statOf(info); stat.Uid != 0 || !info.IsDir() && (!info.Mode().IsRegular() || stat.Nlink > 1) {
+	if !isRoots(info) || !info.IsDir() && (!info.Mode().IsRegular() || statOf(info).Nlink > 1) {
 		return nil
 	}
 	return file.Chown(int(account.UID), int(account.GID))

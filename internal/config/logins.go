@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -68,6 +69,11 @@ func (r *reader) logins() Logins {
 	}
 	if _, used := l.Backends["sharedsecret"]; used && l.SharedSecret == "" {
 		r.notice("external_auth:sharedsecret", "nobody can log in with it until sharedsecret is set")
+	}
+	if _, used := l.Backends["pam"]; used {
+		if _, err := exec.LookPath(l.PAMPython); err != nil {
+			r.notice("external_auth:pam", "nobody can log in with it until %s is installed, or auth.pam.python names another Python 3", l.PAMPython)
+		}
 	}
 	return l
 }

@@ -15,6 +15,8 @@ import (
 	"os"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"brine/internal/config"
 	"brine/internal/function"
 	"brine/internal/httpserve"
@@ -24,7 +26,13 @@ import (
 	"brine/master/runners"
 )
 
-const maxConnections = 1024
+const (
+	maxConnections = 1024
+	// Large bodies of requests without a session may hold this much in all.
+	strangersBytes = 64 << 20
+	// Decoding takes many times a body's size, for a moment.
+	decodedAtOnce = 2
+)
 
 // ErrForbidden and ErrBusy are how Env.Call refuses.
 var (
@@ -52,12 +60,14 @@ type Server struct {
 	listener    net.Listener
 	certificate atomic.Pointer[tls.Certificate]
 	answers     *metrics.Counters
+	strangers   *semaphore.Weighted
+	decoding    chan struct{}
 	lifetime    context.Context // of what must not end because its client has gone
 }
 
 // Listen takes the port of env.Config.API.
 func Listen(env Env) (*Server, error) {
-	s := &Server{Env: env, settings: env.Config.API}
+	s := &Server{Env: env, settings: env.Config.API, strangers: semaphore.NewWeighted(strangersBytes), decoding: make(chan struct{}, decodedAtOnce)}
 	err := s.LoadCertificate()
 	if err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ const (
 	mediaForm = "application/x-www-form-urlencoded"
 
 	maxMessageBytes = 1000
+	smallBody       = 16 << 10
 )
 
 // refusal is an error with its status.
@@ -94,7 +95,16 @@ func formatFor(accept string) (best string) {
 
 // body returns the request's body as text and decoded. An empty one is None.
 func (x *exchange) body() (string, value.Value, error) {
-	limit := x.settings.MaxBody
+	limit, size := x.settings.MaxBody, x.r.ContentLength
+	if size < 0 || size > int64(limit) {
+		size = int64(limit)
+	}
+	if x.token == "" && size > smallBody {
+		if !x.strangers.TryAcquire(size) {
+			return "", nil, refuse(http.StatusServiceUnavailable, "Too many large requests without a session are under way")
+		}
+		x.held = size
+	}
 	raw, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, int64(limit)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "", nil, refuse(http.StatusRequestEntityTooLarge, "A request's body may hold %d bytes; see max_request_body_size", limit)
@@ -106,6 +116,10 @@ func (x *exchange) body() (string, value.Value, error) {
 		return "", nil, nil
 	}
 	media, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")) // what cannot be read is not supported
+	if len(raw) > smallBody {
+		x.decoding <- struct{}{}
+		defer func() { <-x.decoding }()
+	}
 	decoded, err := decode(media, string(raw))
 	if err == nil && !isModest(decoded, len(raw)) {
 		err = refuse(http.StatusBadRequest, "The document's aliases stand for too much data")

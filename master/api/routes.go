@@ -24,6 +24,7 @@ type exchange struct {
 	login  eauth.Login
 	format string // the media type of the answer
 	status int
+	held   int64 // of the strangers' bytes
 }
 
 // route holds a handler for each method.
@@ -75,6 +76,7 @@ func below(path, prefix string) (rest string, found bool) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // a TCP listener gives one
 	x := &exchange{Server: s, w: w, r: r, from: peer.Addr().Unmap(), status: http.StatusOK}
+	defer func() { s.strangers.Release(x.held) }()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if err := x.dispatch(); err != nil {
 		x.fail(err)
