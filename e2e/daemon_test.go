@@ -16,7 +16,7 @@ func TestADaemonNamesWhatItDoesNotHonourAndRefusesWhatIsUnsafe(t *testing.T) {
 	testfleet.ExpectText(t, "the log", m.log(), "test.conf:2: event_return")
 
 	for name, c := range map[string]struct{ role, settings, want string }{
-		"acl":     {"master", "\npublisher_acl_blacklist: {users: [guest]}\n", "test.conf:2: publisher_acl_blacklist"},
+		"keys":    {"master", "\nopen_mode: true\n", "test.conf:2: open_mode"},
 		"port":    {"master", "ret_port: many\n", "test.conf:1: ret_port"},
 		"modules": {"minion", "disable_modules: [cmd]\n", "test.conf:1: disable_modules"},
 		"yaml":    {"minion", "grains:\n\trole: web\n", "test.conf:2"},
