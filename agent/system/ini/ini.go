@@ -152,6 +152,9 @@ func (f *File) RemoveOption(section, key string) value.Value {
 	old := f.Get(section, key)
 	for _, it := range slices.Backward(f.items()) {
 		if it.section == section && it.key == key && key != "" {
+			if it.first == 0 && it.end < len(f.Lines) && f.Lines[it.end] == "" {
+				it.end++
+			}
 			f.Lines = slices.Delete(f.Lines, it.first, it.end)
 		}
 	}

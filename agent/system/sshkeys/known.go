@@ -118,7 +118,7 @@ func (h Host) Check() error {
 	switch {
 	case h.Name == "" || strings.ContainsAny(h.Name, " \t\r\n"):
 		return errors.New("hostname argument required, in one word")
-	case h.Key != "" && h.Fingerprint != "":
+	case h.Key != "" && !h.Pins(HostKey{Data: h.Key}):
 		return errors.New(`Specify either "key" or "fingerprint", not both.`)
 	case h.Key != "" && h.Type == "":
 		return errors.New(`Required argument "enc" if using "key" argument.`)

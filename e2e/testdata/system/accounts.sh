@@ -49,4 +49,4 @@ t-staff: {group.absent: []}
 END
 ask info user.info t-ann
 ask shadow shadow.info t-ann
-ask sha256 shadow.gen_password 'a long password, of more than thirty-two bytes' 'rounds=1000$salt' sha256
+ask sha256 shadow.gen_password 'a long password, of more than thirty-two bytes' salt sha256
