@@ -77,6 +77,8 @@ func Parse(text string) *File {
 	}
 	if ends := strings.Count(text, "\n"); ends > 0 && strings.Count(text, "\r\n") == ends {
 		f.end = "\r\n"
+	} else if ends == 0 && strings.Contains(text, "\r") {
+		f.end = "\r"
 	}
 	if text != "" {
 		f.Lines = strings.Split(strings.TrimSuffix(text, f.end), f.end)
