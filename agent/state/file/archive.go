@@ -31,7 +31,7 @@ func archiveState() step.Function {
 			arg.Off("use_etag"), arg.On("keep_source"), arg.On("keep"),
 			function.Lacking("password", nil), function.Lacking("signature", nil), function.Lacking("source_hash_sig", nil), others()),
 		Lacks: func(_ context.Context, s *step.Step) []string {
-			format := cmp.Or(strings.ToLower(s.Text("archive_format")), unpack.Guess(texts(s.Value("source"))[0]))
+			format := cmp.Or(strings.ToLower(s.Text("archive_format")), unpack.Guess(append(texts(s.Value("source")), "")[0]))
 			_, lacking := unpack.ParseOptions(format, s.Text("options"))
 			return append(lacking, fileclient.Lacks(s.Value("source"))...)
 		},

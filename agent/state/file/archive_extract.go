@@ -108,7 +108,7 @@ func (e *extraction) leave(ctx context.Context) (step.Result, error) {
 
 // own gives what the archive holds to user and group.
 func (e *extraction) own(ctx context.Context) error {
-	if !value.Truthy(e.owner.user) && !value.Truthy(e.owner.group) && e.owner.UID == nil && e.owner.GID == nil {
+	if e.owner.describe(e.owner.Perms).Len() == 0 {
 		return nil
 	}
 	var tops []string

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"brine/agent/state/step"
+	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/process"
@@ -37,6 +38,10 @@ func patchText(ctx context.Context, s *step.Step) ([]byte, error) {
 func patch(ctx context.Context, s *step.Step, path string) (step.Result, error) {
 	if !exists(path) {
 		return failed("%s does not exist", path)
+	}
+	path, err := safefile.RealPath(path)
+	if err != nil {
+		return step.Result{}, err
 	}
 	options := strings.Fields(s.Text("options"))
 	for _, option := range options {

@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"brine/agent/state/step"
@@ -10,6 +11,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/value"
 )
 
 func presenceStates() []step.Function {
@@ -29,6 +31,7 @@ func presenceStates() []step.Function {
 		expect("file.exists", "Fails unless a path exists.", true, "exists", "does not exist"),
 		expect("file.missing", "Fails if a path exists.", false, "is missing", "exists"),
 		onPath("absent", "Ensures that a file, link or folder does not exist.", absent, others()),
+		onPath("pruned", "Removes a folder if it is empty, or with `recurse` every empty folder in it.", pruned, arg.Off("recurse"), arg.Off("ignore_errors"), arg.MaybeInt("older_than")),
 		onPath("touch", "Creates an empty file, or sets the times of one that exists.", touch,
 			function.Optional("atime", function.Number, nil), function.Optional("mtime", function.Number, nil), arg.Off("makedirs")),
 	}
@@ -53,6 +56,38 @@ func absent(_ context.Context, s *step.Step, path string) (step.Result, error) {
 		return failed("Could not remove '%s': %w", path, err)
 	}
 	return changed(one("removed", path), "Removed %s %s", lower, path)
+}
+
+func pruned(ctx context.Context, s *step.Step, path string) (step.Result, error) {
+	if !isDir(path) {
+		return unchanged("Directory %s is not present", path)
+	}
+	recursive := s.Bool("recurse") || s.Bool("ignore_errors")
+	empty, full, err := safefile.EmptyDirs(ctx, path, recursive, time.Now().AddDate(0, 0, -s.Int("older_than")))
+	switch {
+	case err != nil:
+		return step.Result{}, err
+	case s.Test && len(empty) > 0:
+		return planned(one("deleted", path), "Directory %s is set for removal", path)
+	}
+	for _, dir := range empty {
+		if err := safefile.RemoveEmpty(dir); err != nil {
+			return failed("Failed to remove directory %s: %w", path, err)
+		}
+	}
+	changes := value.NewDict()
+	if len(empty) > 0 {
+		changes.Set("deleted", value.FromStrings(slices.Sorted(slices.Values(empty))))
+	}
+	switch {
+	case len(full) > 0 && !s.Bool("ignore_errors"):
+		return step.Result{Comment: "Failed to remove directory " + path, Changes: changes}, nil
+	case len(empty) == 0:
+		return unchanged("")
+	case !recursive:
+		return changed(one("deleted", path), "Removed directory %s", path)
+	}
+	return changed(changes, "Recursively removed empty directories under %s", path)
 }
 
 func touch(ctx context.Context, s *step.Step, path string) (step.Result, error) {

@@ -146,12 +146,11 @@ func (t *target) diff(ctx context.Context) (string, error) {
 	var before []byte
 	if t.info != nil {
 		// The diff goes to the master, so it must not be of a file that a planted link leads to.
-		place, err := safefile.Locate(t.path, true)
+		real, err := safefile.RealPath(t.path)
 		if err != nil {
 			return "", err
 		}
-		defer place.Close()
-		if before, err = textedit.Sample(place.Path); err != nil {
+		if before, err = textedit.Sample(real); err != nil {
 			return "", err
 		}
 	}

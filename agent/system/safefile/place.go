@@ -79,6 +79,16 @@ func Locate(path string, follow bool) (Place, error) {
 	return place, err
 }
 
+// RealPath resolves the links of a path, by the rules of Locate.
+func RealPath(path string) (string, error) {
+	place, err := Locate(path, true)
+	if err != nil {
+		return "", err
+	}
+	place.Close()
+	return place.Path, nil
+}
+
 // OpenDir opens a folder, by the rules of Locate.
 func OpenDir(path string) (*os.Root, error) {
 	place, err := Locate(path, true)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"brine/agent/system/safefile"
@@ -27,7 +26,11 @@ type File struct {
 
 // Edit passes the file's text through change, and writes it back if it differs.
 func (f File) Edit(change func(text string) (string, error)) (before, after string, err error) {
-	raw, err := safefile.Read(f.Path)
+	var raw []byte
+	real, err := safefile.RealPath(f.Path)
+	if err == nil {
+		raw, err = safefile.Read(real)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", "", fmt.Errorf("File not found: %s", f.Path)
 	} else if err != nil {
@@ -44,7 +47,7 @@ func (f File) Edit(change func(text string) (string, error)) (before, after stri
 	}
 	encoded, err := Encode(after, f.Encoding, "strict")
 	if err == nil && f.Backup != "" {
-		err = f.backUp(raw)
+		err = backUp(real, f.Backup, raw)
 	}
 	if err == nil {
 		err = safefile.Replace(f.Path, []byte(encoded), safefile.Perms{})
@@ -52,16 +55,12 @@ func (f File) Edit(change func(text string) (string, error)) (before, after stri
 	return before, after, err
 }
 
-func (f File) backUp(content []byte) error {
-	real, err := filepath.EvalSymlinks(f.Path)
-	if err != nil {
-		return err
-	}
+func backUp(real, suffix string, content []byte) error {
 	info, err := os.Stat(real)
 	if err != nil {
 		return err
 	}
-	return safefile.Write(real+f.Backup, bytes.NewReader(content), safefile.Preserved(info), false)
+	return safefile.Write(real+suffix, bytes.NewReader(content), safefile.Preserved(info), false)
 }
 
 // Encode is Python's text.encode. An empty encoding leaves text as it is.
