@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
 
 	"brine/agent/modules"
+	"brine/internal/client"
 	"brine/internal/config"
+	"brine/internal/event"
 	"brine/internal/function"
 	"brine/internal/onmaster"
 	"brine/internal/value"
@@ -25,10 +28,21 @@ func CallOnMaster(ctx context.Context, master *onmaster.Master, call onmaster.Ca
 	if err != nil {
 		return function.Result{Return: value.Str(err.Error()), Retcode: 1, Err: err}
 	}
-	jid := master.JID
-	if jid == "" {
-		jid = wire.JobID(time.Now())
-	}
+	jid := cmp.Or(master.JID, wire.JobID(time.Now()))
 	job := value.NewDict().SetStr("fun", call.Fun).SetStr("jid", jid).Set("pid", value.Int(os.Getpid()))
-	return modules.New(c).Run(ctx, job, call.Fun, call.Arg)
+	return modules.New(masterHost{c, client.New(master.Config)}).Run(ctx, job, call.Fun, call.Arg)
+}
+
+// masterHost fires its events, such as those of fire_event, on its master's bus.
+type masterHost struct {
+	*caller
+	client *client.Client
+}
+
+func (h masterHost) SendEvent(ctx context.Context, tag string, data value.Value) error {
+	fields, isMap := data.(*value.Dict)
+	if !isMap {
+		fields = value.NewDict().Set("data", data)
+	}
+	return h.client.Fire(ctx, event.Event{Tag: tag, Data: fields.Copy()})
 }

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	mineJob             = "__mine_interval"
 	maxBeaconsInRequest = 1000
 	// A change may be noticed this long after the state run that made it.
 	stateRunEcho = time.Second
@@ -29,6 +30,7 @@ type routines struct {
 	settings config.Routines
 	beacons  *beacon.Set
 	stopped  bool
+	mined    *value.Dict // pillar's mine_functions as last seen; nil before the first pillar
 }
 
 func newRosters(configured *config.Minion) map[roster.Section]*roster.Roster {
@@ -90,7 +92,7 @@ func (a *Agent) applyRoutines() {
 	if connected || r.settings.SchedulerBeforeConnect {
 		jobs := entries(roster.Schedule)
 		if every := r.settings.MineInterval; every > 0 && connected {
-			jobs.Set("__mine_interval", value.NewDict().SetStr("function", "mine.update").Set("seconds", value.Int(every/time.Second)).
+			jobs.Set(mineJob, value.NewDict().SetStr("function", "mine.update").Set("seconds", value.Int(every/time.Second)).
 				Set("maxrunning", value.Int(2)).Set("return_job", value.Bool(r.settings.MineReturnJob)))
 		}
 		r.scheduler.Set(schedule.Schedule{Entries: jobs, Whens: a.Grains().Dict("whens").Copy().Update(pillar.Dict("whens"))})
@@ -102,6 +104,14 @@ func (a *Agent) applyRoutines() {
 
 func (a *Agent) followPillar() {
 	a.applyRoutines()
+	r := a.routines
+	r.mu.Lock()
+	before, now := r.mined, a.Pillar().Dict("mine_functions").Copy()
+	r.mined = now
+	r.mu.Unlock()
+	if before != nil && !value.Equal(before, now) {
+		_ = r.scheduler.Force(mineJob) // the mine may be off
+	}
 	a.fire("/salt/minion/minion_pillar_refresh_complete", value.NewDict().Set("complete", value.Bool(true)))
 }
 

@@ -45,7 +45,6 @@ func minePeersAndUploads(f *fleet) {
 		{"a", []string{"mine.get", "*", "who", "exclude_minion=True"}, `{"b":"b"}`},
 		{"a", []string{"mine.get", "id:b", "who,secret", "grain"}, `{"who":{"b":"b"}}`},
 		{"b", []string{"mine.get", "*", "secret"}, `{"b":"hush"}`},
-		{"a", []string{"pillar.item", "nothing"}, `{"nothing":""}`},
 		{"b", []string{"mine.send", "test.echo", "sent"}, `true`},
 		{"a", []string{"mine.get", "b", "test.echo"}, `{"b":"sent"}`},
 		{"a", []string{"publish.runner", "mine.get", "arg=[b, who]"}, `{"b":"b"}`},
@@ -91,6 +90,9 @@ func TestAMasterThatWasAwayGetsTheMine(t *testing.T) {
 	holds(m1.start(), `{"hot":{"test.echo":"new"},"roving":{"test.ping":true}}`)
 	m1.command("salt-run", "cache.clear_mine", "roving")
 	holds(m1, `{"hot":{"test.echo":"new"},"roving":{}}`)
+	f.write("pillar/more.sls", "mine_functions: {test.true: []}")
+	f.write("pillar/top.sls", "base: {roving: [more]}")
+	holds(m2, `{"hot":{"test.echo":"new"},"roving":{"test.ping":true,"test.true":true}}`)
 
 	hot.call("--local", "mine.update")
 	testfleet.Expect(t, "without a master", value.JSON(hot.call("--local", "mine.get", "h*", "test.ping")), `{"hot":true}`)

@@ -96,7 +96,7 @@ func TestOrchestrationStepsAnswerAsSaltsDo(t *testing.T) {
 	f := newFleet(t)
 	f.write("states/good.sls", "g: test.succeed_with_changes")
 	f.write("states/bad.sls", "b: test.{{ 'fail' if grains.id == 'a' else 'succeed' }}_without_changes")
-	f.write("states/tick.sls", "tick: {salt.runner: [name: event.send, tag: 'tick/{{ pillar.by }}']}")
+	f.write("states/tick.sls", "tick: {salt.runner: [name: event.send, tag: 'tick/{{ pillar.by }}', fire_event: ticked]}")
 	f.write("states/react.sls", "r: {runner.state.orchestrate: [args: [mods: tick, pillar: {by: reactor}]]}")
 	f.write("states/loop.sls", "again: {salt.runner: [name: state.orch, mods: loop]}")
 	cases := [][2]string{
@@ -140,6 +140,7 @@ func TestOrchestrationStepsAnswerAsSaltsDo(t *testing.T) {
 	m.fireText("go", "")
 	m.await("tick/reactor")
 	m.await("tick/schedule")
+	m.await("salt/state_result/m1/ticked")
 	testfleet.Expect(t, "the schedule's return", m.await("__schedule_return").Data.Str("schedule"), "j")
 	testfleet.ExpectText(t, "a loop", m.command("salt-run", "state.orch", "loop").stdout, "more than 16 levels deep")
 }

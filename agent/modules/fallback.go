@@ -64,7 +64,11 @@ func (m *Modules) runOrHandOver(ctx context.Context, job *value.Dict, fun string
 	case m.fallbackProgram() != "":
 		return m.handOver(ctx, fun, arg, refusal.Reasons)
 	}
-	reasons := append(refusal.Reasons, "Nothing was changed. With the setting brine: {salt_fallback: PATH}, a stock salt-call runs such jobs.")
+	advice := "Nothing was changed."
+	if m.host.Opts().Str("__role") != "master" {
+		advice += " With the setting brine: {salt_fallback: PATH}, a stock salt-call runs such jobs."
+	}
+	reasons := append(refusal.Reasons, advice)
 	return function.Result{Return: value.FromStrings(reasons), Retcode: stateRefused, Out: m.registry.Lookup(fun).Out}
 }
 

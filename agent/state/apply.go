@@ -10,6 +10,7 @@ import (
 	"brine/agent/state/compile"
 	"brine/agent/state/execute"
 	"brine/internal/function"
+	"brine/internal/onmaster"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -105,7 +106,8 @@ func distinct(chunks []*compile.Chunk) (unique []*compile.Chunk) {
 }
 
 func (s *Session) sendEvent(ctx context.Context, tag string, data value.Value) {
-	if s.masterless {
+	// An orchestration has its tree at hand too, and its master's bus.
+	if _, err := onmaster.From(ctx); err != nil && s.masterless {
 		return
 	}
 	if err := s.engine.Host.SendEvent(ctx, tag, data); err != nil {

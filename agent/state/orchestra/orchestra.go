@@ -26,6 +26,12 @@ func Functions() []step.Function {
 	declare := func(name, doc string, apply func(conductor, context.Context) (step.Result, error), params ...function.Param) step.Function {
 		return step.Function{
 			Name: "salt." + name, Doc: doc, Params: append(function.Params(function.Required("name", function.Text)), params...),
+			Lacks: func(_ context.Context, s *step.Step) []string {
+				if s.Opts.Str("__role") != "master" {
+					return []string{"orchestration on a minion"}
+				}
+				return nil
+			},
 			Apply: func(ctx context.Context, s *step.Step) (step.Result, error) {
 				master, err := onmaster.From(ctx)
 				if err != nil {
