@@ -153,6 +153,10 @@ func (m *Modules) inSession(defaults *value.Dict, work sessionFunc) func(context
 			returned, err = work(ctx, c, session)
 		}
 		if broken, ok := errors.AsType[state.PillarError](err); ok {
+			// Without a master the pillar is brine's work too, and its errors do not tell a mistake from a lack.
+			if m.fallbackProgram() != "" && m.host.Opts().Str("file_client") == "local" && !c.Declares("fun") && !c.Declares("data") {
+				return nil, &state.Refusal{Reasons: []string{broken.Error()}, Unsupported: true}
+			}
 			c.Retcode = statePillarError
 			return value.FromStrings(append([]string{"Pillar failed to render with the following messages:"}, broken...)), nil
 		}

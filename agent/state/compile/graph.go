@@ -142,6 +142,10 @@ func (g *graph) addRequisites(chunk *Chunk, disabled []string, problems *Problem
 			}
 			name, isText := held.(value.Str)
 			others, found := g.find(module, string(name))
+			if module == "sls" && slices.Contains(value.Strings(chunk.Low.Get(includedFromKey)), string(name)) {
+				// The file includes this very state. Salt 3008 finds a ring; earlier releases take only the file's own states.
+				others = slices.DeleteFunc(slices.Clone(others), func(other *node) bool { return other.chunk.Low.Get("__sls__") != name })
+			}
 			switch {
 			case held == nil:
 			case !isText:

@@ -91,7 +91,7 @@ func (r *Runner) resume(ctx context.Context) {
 
 // Refuse fails a state without running it.
 func (r *Runner) Refuse(ctx context.Context, chunk *compile.Chunk, comment string) {
-	r.record(ctx, &outcome{chunk: chunk, Result: step.Result{Comment: comment}, started: r.Now()})
+	r.record(ctx, &outcome{chunk: chunk, Result: step.Result{Comment: comment}, skipped: true, started: r.Now()})
 }
 
 // visit runs a state, or its dry run if that is due, and reports whether it has to wait.
