@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,8 @@ const (
 	statusKeyPending = 2
 	statusNoFunction = 255
 )
+
+const callGCPercent = 400
 
 const lackedByCall = "module-dirs/m= states-dir= return= skip-grains priv= proxyid= " +
 	"module-executors= executor-opts= resources/r tgt= tgt-type= enable-profiling profiling-path="
@@ -92,6 +95,8 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(command.Context()))
 	defer cancel(nil)
 	defer context.AfterFunc(command.Context(), func() { cancel(process.ErrShutdown) })()
+	// A state run keeps most of what it allocates and ends soon, so collecting often only costs time.
+	debug.SetGCPercent(callGCPercent)
 	result, err := agent.Call(ctx, minion, agent.Options{Log: f.log}, request)
 	switch {
 	case errors.Is(err, wire.Pending):
