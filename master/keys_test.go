@@ -25,7 +25,7 @@ func TestAutosigning(t *testing.T) {
 	testfleet.ExpectError(t, "before any rule", offer("web1", "minion", "{}"), wire.Pending)
 	testfleet.ExpectError(t, "before any rule", offer("web-old", "minion", "{}"), wire.Pending)
 	b.write("sign", "\ufeffweb*\r\n# db1\r\n\r\n  mail[0-9]+  \r\n")
-	b.write("reject", "*-old")
+	b.write("reject", "\xff\xfe*\x00-\x00o\x00l\x00d\x00") // UTF-16
 	b.write("grains/uuid", "# serials\n\n1234\n")
 	b.write("grains/loose", "yes\n")
 	testfleet.Must(t, os.Chmod(filepath.Join(b.dir, "grains/loose"), 0o666))

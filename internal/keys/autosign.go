@@ -14,6 +14,7 @@ import (
 	"brine/internal/pki"
 	"brine/internal/target"
 	"brine/internal/value"
+	"brine/internal/yaml"
 )
 
 // autosignFolder, in the pki_dir, holds a file for each id that is to be accepted once.
@@ -53,6 +54,9 @@ func readOptional(path string) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
+	if err == nil {
+		text, err = yaml.DecodeText(text)
+	}
 	return string(text), err
 }
 
@@ -74,7 +78,7 @@ func (a *Autosigner) readTrusted(path string) string {
 }
 
 func entriesOf(text string) (entries []string) {
-	for _, line := range strings.FieldsFunc(strings.TrimPrefix(text, "\ufeff"), func(c rune) bool { return c == '\n' || c == '\r' }) {
+	for _, line := range strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			entries = append(entries, line)
 		}
