@@ -114,7 +114,7 @@ type batchRun struct {
 	job     Job
 	watcher BatchWatcher
 	groups  []*gathering
-	held    []Return // passed on once the place that they freed is taken
+	held    []Return // without Wait, passed on once the place that they freed is taken
 	free    int
 	resting []time.Time // when each place that Wait holds comes free, in order
 }
@@ -167,7 +167,9 @@ func (b *batchRun) start(minions []string) error {
 func (b *batchRun) take(r Return) {
 	b.vacate()
 	b.Halted = b.Halted || b.FailHard && r.Retcode() != 0
-	b.held = append(b.held, r)
+	if b.held = append(b.held, r); b.Wait > 0 {
+		b.passOn()
+	}
 }
 
 func (b *batchRun) passOn() {
