@@ -80,7 +80,7 @@ func TestAHighstateFollowsTheMastersSettingsAndFiresEvents(t *testing.T) {
 		testfleet.Expect(t, "the states that succeeded", stateNames(returned.Get("return")), f.dir+"/motd")
 		expect(t, "the return code and outputter", value.NewList(returned.Get("retcode"), returned.Get("out")), "[2, 'highstate']")
 		testfleet.Expect(t, "the file", f.lines("motd"), "[for web1]")
-		expect(t, "the event", m.await("salt/state_result/"+jid+"/web1/halted").Data.Dict("ret").Get("name"), "'stop'")
+		expect(t, "the event", m.await("salt/state_result/"+jid+"/web1/halted").Data.Dict("data").Dict("ret").Get("name"), "'stop'")
 		testfleet.Expect(t, "salt-call's status", web.command("salt-call", "state.apply").status, "1")
 		testfleet.Expect(t, "the status passed through", web.command("salt-call", "--retcode-passthrough", "state.apply").status, "2")
 	})
@@ -106,7 +106,7 @@ func TestOneStateRunAtATimeAmongJobsAndCalls(t *testing.T) {
 
 const standInSaltCall = `#!/bin/sh
 for word; do case $word in --out-file=*) answer=${word#*=};; esac; fun=$word; done
-{ echo "$*"; cat; } >> "$0.log"
+cat >> "$0.log"
 if [ "$fun" = slow.thing ]; then touch "$0.started"; exec sleep 600; fi
 echo '{"local": {"return": {"a_|-b_|-c_|-d": {"name": "by salt", "result": true, "__run_num__": 0}}, "retcode": 0, "out": "highstate"}}' > "$answer"
 `
@@ -124,9 +124,9 @@ func TestAJobThatNeedsMoreGoesWholeToTheFallback(t *testing.T) {
 	testfleet.Expect(t, "the return", stateNames(returned.Get("return")), "by salt")
 	testfleet.ExpectText(t, "its notice", returned.Str("brine_fallback"), "widget.present")
 	testfleet.Expect(t, "brine's own work", f.lines("ran"), "[]")
-	asked := strings.Join(f.lines("salt-call.log"), "\n")
-	testfleet.ExpectText(t, "the flags", asked, "--no-return-event")
-	testfleet.ExpectText(t, "the arguments", asked, "state.apply\n\"app\"\npillar={\"key\": \"a \\x23 b\"}")
+	asked := strings.Join(f.lines("salt-call.log"), " ")
+	testfleet.ExpectText(t, "the flags on its input", asked, "--config-dir="+f.dir+"/web1 --id=web1 --no-return-event")
+	testfleet.ExpectText(t, "the arguments", asked, `-- "app" pillar={"key": "a \x23 b"}`)
 
 	slow := m.publish("web1", "slow.thing")
 	f.eventually("the fallback to start", func() bool { _, err := os.Stat(program + ".started"); return err == nil })

@@ -49,9 +49,11 @@ func (s SaltCall) Run(ctx context.Context, fun string, args []value.Value, kwarg
 	defer os.RemoveAll(folder)
 	// Custom code may print, so the answer goes to a file. Arguments may be secret, so they stay off the command line.
 	answerFile := filepath.Join(folder, "answer.json")
+	flags := append(s.flags(), "--metadata", "--out=json", "--out-file="+answerFile)
 	ran, err := process.Run(ctx, process.Command{
-		Args:  slices.Concat([]string{s.Program}, s.flags(), []string{"--metadata", "--out=json", "--out-file=" + answerFile, "--args-stdin", "--", fun}),
-		Stdin: argumentLines(args, kwargs), Dir: "/",
+		Args: slices.Concat([]string{s.Program}, flags, []string{"--args-stdin", "--", fun}),
+		// Salt resets every flag that standard input does not repeat, the config folder included.
+		Stdin: strings.Join(flags, "\n") + "\n--\n" + argumentLines(args, kwargs), Dir: "/",
 		Env: append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "NOTIFY_SOCKET=") }), guardVariable+"=1"),
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +90,7 @@ func (s *Session) review(file sls.File, err error) error {
 	missed, withheld := s.watch.missed, s.watch.withheld
 	s.watch.missed, s.watch.withheld = nil, nil
 	for _, name := range withheld {
-		s.doubts = append(s.doubts, compile.Problem{At: compile.PlaceOfFile(file, name),
+		s.doubts = append(s.doubts, compile.Problem{At: placeOfCall(file, name),
 			Text: fmt.Sprintf("The template calls %s, which was not run since it may change something; what depends on its answer is unchecked", name)})
 	}
 	switch {
@@ -101,10 +102,20 @@ func (s *Session) review(file sls.File, err error) error {
 		return fmt.Errorf("the template asks whether there is a function %s, and brine lacks it", missed[0])
 	}
 	for _, name := range missed {
-		s.doubts = append(s.doubts, compile.Problem{At: compile.PlaceOfFile(file, name),
+		s.doubts = append(s.doubts, compile.Problem{At: placeOfCall(file, name),
 			Text: fmt.Sprintf("The template asks whether there is a function %s; brine lacks it, so Salt may take another branch", name)})
 	}
 	return nil
+}
+
+// placeOfCall tells a template's call from a state of the same name.
+func placeOfCall(file sls.File, name string) compile.Place {
+	for _, written := range []string{"['" + name + "']", `["` + name + `"]`, "salt." + name} {
+		if bytes.Contains(file.Source, []byte(written)) {
+			return compile.PlaceOfFile(file, written)
+		}
+	}
+	return compile.PlaceOfFile(file, name)
 }
 
 // IsLack reports whether err says that Salt has something that brine does not. Errors cross Jinja as

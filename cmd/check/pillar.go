@@ -76,8 +76,10 @@ func (t *trees) compilePillar(ctx context.Context, h *host) (sound bool) {
 // locateInPillar finds the file that an error names, or else the line of the top file that names its SLS.
 func (t *trees) locateInPillar(text string) (file string, line int) {
 	if match := regexp.MustCompile(`(?m)(?:^|: )([^\s:'"]+\.\w+)(?::(\d+))?: `).FindStringSubmatch(text); match != nil {
-		line, _ = strconv.Atoi(match[2])
-		return cmp.Or(t.pillarFile(match[1]), match[1]), max(line, 1)
+		// A file that is in no folder is missing, unless it has a line and so comes from git.
+		if line, _ = strconv.Atoi(match[2]); line > 0 || t.pillarFile(match[1]) != "" {
+			return cmp.Or(t.pillarFile(match[1]), match[1]), max(line, 1)
+		}
 	}
 	top := t.pillarFile(t.settings.Sources.TopFile)
 	if top == "" || strings.Contains(text, "ext_pillar") {

@@ -186,6 +186,7 @@ func (t *trees) checkMasterFiles(ctx context.Context, master *config.Master) {
 			if env, inside, inTree := fileclient.SplitURL(name, "base"); inTree {
 				source, err = t.server.ReadFile(ctx, env, inside)
 				name = t.whereIs(ctx, env, inside)
+				t.reached[env+":"+strings.ReplaceAll(strings.TrimSuffix(inside, ".sls"), "/", ".")] = true
 			}
 			// The rest of the file needs an event to render.
 			shebang, _, _ := strings.Cut(string(source), "\n")
