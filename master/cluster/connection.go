@@ -21,6 +21,7 @@ func (c *Cluster) connect(ctx context.Context, name string, idle time.Duration, 
 	}
 	milliseconds := strconv.FormatInt(idle.Milliseconds(), 10)
 	settings.RuntimeParams["idle_session_timeout"], settings.RuntimeParams["idle_in_transaction_session_timeout"] = milliseconds, milliseconds
+	settings.RuntimeParams["tcp_user_timeout"] = milliseconds // for one that is stuck in sending a reply
 	settings.RuntimeParams["default_transaction_isolation"], settings.RuntimeParams["application_name"] = "read committed", name
 	// The library would dial again to cancel a statement that timed out, and wait long on a network that has just failed.
 	var connected atomic.Bool

@@ -73,6 +73,20 @@ func TestAMasterJoinsWithItsHistoryJobsAndMinionData(t *testing.T) {
 	a.await("jobs and data", stored(a), "test.ping web1=whole Alma web by:")
 }
 
+func TestHugeReturnsBehindSmallEventsMakeNoHugeBatch(t *testing.T) {
+	a, b := newSite(t).pair()
+	huge := pack(value.NewDict().SetStr("return", strings.Repeat("x", bytesInBatch)))
+	a.write(func(tx *store.Tx) (err error) {
+		for _, minion := range []string{"m1", "m2"} {
+			err = errors.Join(err, tx.AddEvent(a.now(), event.ReturnTag("1", minion), pack(value.NewDict())), tx.AddReturn(a.now(), "1", minion, huge))
+		}
+		return err
+	})
+	b.await("history", b.history, "[salt/job/1/ret/m1@a salt/job/1/ret/m2@a]")
+	stored, err := b.Store.PackedReturn(t.Context(), "1", "m2")
+	testfleet.Expect(t, "whole, batches", fmt.Sprint(len(stored) == len(huge), err, " ", a.ask("SELECT count(*) FROM brine_batches")), "true <nil> 2")
+}
+
 // lossyProxy passes statements on but, once armed, cuts the connection in place of the reply to the next that holds a text.
 type lossyProxy struct {
 	text  atomic.Pointer[string]

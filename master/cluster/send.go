@@ -92,8 +92,12 @@ func (s *session) sendEvents(ctx context.Context) error {
 
 func (s *session) sendBatch(ctx context.Context, run *ownRun) error {
 	records, read, err := s.collect(ctx, run)
-	for i := 0; err == nil && i < len(records); i++ {
+	for i, size := 0, 0; err == nil && i < len(records); i++ {
 		err = records[i].attach(ctx, s.Store.Reader)
+		// A small event may stand for a huge return.
+		if size += records[i].size(); size >= bytesInBatch {
+			records, read, s.more = records[:i+1], records[i].id, true
+		}
 	}
 	if err == nil && len(records) > 0 {
 		err = s.ship(ctx, run, records)
