@@ -95,9 +95,10 @@ func (g *goal) tracking(current string) string {
 // track brings the upstream of the branch that is checked out into line.
 func (g *goal) track(ctx context.Context) error {
 	change, option := g.tracking(g.repo.ShortName(ctx, "@{upstream}")), "--set-upstream-to="+g.upstream
-	if change == "" {
+	switch change {
+	case "":
 		return nil
-	} else if change == "unset" {
+	case "unset":
 		option = "--unset-upstream"
 	}
 	return g.do(ctx, "Tracking branch was "+change, "branch", option)

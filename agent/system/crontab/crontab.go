@@ -89,11 +89,12 @@ func Parse(text string) *Table {
 	managed := false
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
-		if line == marker {
+		switch {
+		case line == marker:
 			managed = true
-		} else if !managed {
+		case !managed:
 			table.Before = append(table.Before, line)
-		} else if table.parseManaged(line, &next) {
+		case table.parseManaged(line, &next):
 			table.Jobs, next = append(table.Jobs, next), Job{}
 		}
 	}
