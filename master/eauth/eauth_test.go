@@ -60,7 +60,7 @@ func TestPasswordFiles(t *testing.T) {
 	} {
 		for _, line := range lines {
 			r := newRig(t, "external_auth: {file: {^filename: DIR/users, "+options+"}}")
-			for _, layout := range []string{"%s", "\ufeff%s\r\n", "# people\n\n  %s \nu:second\n"} {
+			for _, layout := range []string{"%s", "\ufeff%s\r\n", "#\r%s\r", "# people\n\n  %s \nu:second\n"} {
 				r.write("users", fmt.Sprintf(layout, line))
 				testfleet.ExpectError(t, line, r.try("file", "u", password), nil)
 			}

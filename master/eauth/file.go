@@ -43,7 +43,7 @@ func checkFile(file config.PasswordFile, c Credentials) error {
 		file.PasswordField = 3
 	}
 	var decoy string
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
 		line = strings.TrimSpace(line)
 		fields := strings.Split(line, file.Separator)
 		if strings.HasPrefix(line, "#") || len(fields) < max(file.UserField, file.PasswordField) || file.Type == "htdigest" && fields[1] != file.Realm {
