@@ -92,7 +92,8 @@ func (l impatientListener) Accept() (net.Conn, error) {
 type impatientConn struct{ net.Conn }
 
 func (c impatientConn) Write(data []byte) (written int, err error) {
-	for n := 0; written < len(data) && err == nil; written += n {
+	var n int
+	for ; written < len(data) && err == nil; written += n {
 		_ = c.SetWriteDeadline(time.Now().Add(Patience)) // on a closed connection the write fails too
 		n, err = c.Conn.Write(data[written:min(len(data), written+writeAtOnce)])
 	}
