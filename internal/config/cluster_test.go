@@ -23,3 +23,18 @@ func TestTheClustersPasswordIsInNoOptionOrMessage(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisplacedClusterAddressIsNotQuoted(t *testing.T) {
+	for _, text := range []string{"brine: postgres://u:hunter2@db", "brine: {cluster:postgres://u:hunter2@db}", "brine:\n  cluster:postgresql://u:hunter2@db"} {
+		_, err := loadMaster(folder(t, "master", text), testHost())
+		if told := fmt.Sprint(err); !strings.Contains(told, "://<hidden>") || strings.Contains(told, "hunter2") {
+			t.Errorf("%s: got %s", text, told)
+		}
+	}
+}
+
+func TestTheClusterSettingReadsTheSameHoweverItIsSaved(t *testing.T) {
+	for _, text := range []string{"\ufeffbrine:\r\n  cluster: postgres://db/x  \r\n", "brine:\n    cluster:   ' postgres://db/x' # ours", "brine:\n  cluster: |\n    postgres://db/x\n"} {
+		equal(t, text, master(t, text).Brine.Cluster, "postgres://db/x")
+	}
+}

@@ -142,6 +142,7 @@ func expandGlob(pattern string) []string {
 // locate makes a notice that points at the last file to set key, which may be "parent:child".
 func (r *reader) locate(key, message string) Notice {
 	path := strings.Split(key, ":")
+	key, message = withoutDatabase(key), withoutDatabase(message)
 	for depth := len(path); depth > 0; depth-- {
 		for _, f := range slices.Backward(r.files) {
 			if _, found := value.Traverse(f.document.Value, strings.Join(path[:depth], ":"), ":"); found {
