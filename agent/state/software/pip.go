@@ -16,7 +16,6 @@ import (
 )
 
 func pythonStates() []step.Function {
-	anything := func(name string) function.Param { return function.Optional(name, function.Any, nil) }
 	return append([]step.Function{{
 		Name: "pip.installed", Doc: "Ensures that Python packages are installed.", Apply: pipInstalled,
 		Params: named(slices.Concat(function.Params(function.Optional("pkgs", function.List, nil), text("pip_bin"), anything("requirements")),

@@ -31,8 +31,10 @@ func pkgState(name, doc string, apply func(*pkgStep, context.Context) (step.Resu
 			return step.Result{}, err
 		}
 		p := &pkgStep{Step: s, Manager: manager, options: packages.OptionsOf(s.Call)}
-		// The name is only a label where pkgs is given, even as an empty list, and for pkg.uptodate.
-		if s.Bool("pkgs") || s.Value("pkgs") == nil && name != "pkg.uptodate" || s.Declares("sources") && s.Bool("sources") {
+		// With no packages listed, the name is one, except where Salt takes it for a mere label.
+		_, listed := value.AsItems(s.Value("pkgs"))
+		label := name == "pkg.uptodate" || listed && name != "pkg.removed" && name != "pkg.purged"
+		if s.Bool("pkgs") || !label {
 			if p.targets, err = packages.TargetsOf(s.Call); err != nil {
 				return step.Result{}, err
 			}
@@ -41,17 +43,17 @@ func pkgState(name, doc string, apply func(*pkgStep, context.Context) (step.Resu
 	}
 	return step.Function{
 		Name: name, Doc: doc, Apply: run, Watch: run, Lacks: lacking(lacksPackages, lacksSource("sources")),
-		Params: named(slices.Concat(function.Params(function.Optional("pkgs", function.Any, nil)), slices.Concat(params...))...),
+		Params: named(slices.Concat(function.Params(anything("pkgs")), slices.Concat(params...))...),
 	}
 }
 
 func pkgStates() []step.Function {
-	versioned := function.Params(text("version"), function.Optional("normalize", function.Bool, yes), function.Optional("ignore_epoch", function.Bool, nil))
-	fetching := function.Params(function.Optional("refresh", function.Any, nil), text("fromrepo"), off("skip_verify"), off("update_holds"), text("debconf"))
-	removing := function.Params(function.Optional("env", function.Any, nil), passedOver())
+	versioned := function.Params(anything("version"), function.Optional("normalize", function.Bool, yes), function.Optional("ignore_epoch", function.Bool, nil))
+	fetching := function.Params(anything("refresh"), anything("fromrepo"), off("skip_verify"), off("update_holds"), text("debconf"))
+	removing := function.Params(anything("env"), passedOver())
 	return []step.Function{
 		pkgState("pkg.installed", "Ensures that packages are installed, in a version if one is given.", (*pkgStep).installed, versioned, fetching,
-			function.Params(function.Optional("sources", function.Any, nil), off("allow_updates"), off("reinstall"), function.Optional("hold", function.Bool, nil),
+			function.Params(anything("sources"), off("allow_updates"), off("reinstall"), function.Optional("hold", function.Bool, nil),
 				off("resolve_capabilities"), off("skip_suggestions"), function.Lacking("pkg_verify", no), function.Lacking("verify_ssl", yes),
 				function.Lacking("downloadonly", no)), packages.InstallParams()),
 		pkgState("pkg.latest", "Ensures that packages are installed in their newest version.", (*pkgStep).latest, fetching,
@@ -63,9 +65,9 @@ func pkgStates() []step.Function {
 		pkgState("pkg.uptodate", "Ensures that all packages, or those in pkgs, are upgraded.", (*pkgStep).uptodate,
 			function.Params(off("refresh"), off("dist_upgrade")), packages.UpgradeParams()),
 		pkgState("pkg.held", "Ensures that packages keep their version, and with replace that no others do.", (*pkgStep).held,
-			function.Params(text("version"), off("replace"), passedOver())),
+			function.Params(anything("version"), off("replace"), passedOver())),
 		pkgState("pkg.unheld", "Ensures that packages, or with all any, are free to change their version.", (*pkgStep).unheld,
-			function.Params(text("version"), off("all"), passedOver())),
+			function.Params(anything("version"), off("all"), passedOver())),
 	}
 }
 

@@ -47,6 +47,11 @@ func (p *pkgStep) latest(ctx context.Context) (step.Result, error) {
 	for i, name := range current {
 		current[i] += " (" + inventory.Installed.Of(p.Normalize(name)) + ")"
 	}
+	for name := range newer {
+		if !p.IsApt() {
+			newer[name] = "installed" // as Salt's dry run has it
+		}
+	}
 	comment := "The following packages would be installed/upgraded: " + sortedCommas(stale) + upToDate("\n", "are", current)
 	return step.Planned(comment, p.upgradePlan(stale, newer, inventory)), nil
 }

@@ -34,7 +34,7 @@ func pkgrepoStates() []step.Function {
 	}, {
 		Name: "pkgrepo.absent", Doc: "Ensures that a repository is not configured, and with keyid that its key goes too.", Apply: repoAbsent, Lacks: lacks,
 		Params: named(text("ppa"), text("copr"), text("keyid"), function.Optional("aptkey", function.Bool, yes), text("keydir"),
-			function.Optional("basedir", function.Any, nil), function.Lacking("keyid_ppa", no), passedOver()),
+			anything("basedir"), function.Lacking("keyid_ppa", no), passedOver()),
 	}}
 }
 

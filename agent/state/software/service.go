@@ -32,7 +32,7 @@ func onService(apply func(service, context.Context) (step.Result, error)) func(c
 
 func serviceStates() []step.Function {
 	unmasking := function.Params(off("unmask"), off("unmask_runtime"), function.Optional("no_block", function.Bool, nil), passedOver())
-	toggling := named(slices.Concat(function.Params(function.Optional("enable", function.Any, nil), text("sig"),
+	toggling := named(slices.Concat(function.Params(anything("enable"), text("sig"),
 		function.Optional("init_delay", function.Number, nil), off("reload"), off("full_restart"), off("force")), unmasking)...)
 	// either binds a state to one of its two directions.
 	either := func(apply func(service, context.Context, bool) (step.Result, error), on bool) func(context.Context, *step.Step) (step.Result, error) {

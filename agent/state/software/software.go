@@ -32,8 +32,9 @@ func named(params ...function.Param) []function.Param {
 	return append(function.Params(function.Required("name", function.Text)), params...)
 }
 
-func text(name string) function.Param { return function.Optional(name, function.Text, nil) }
-func off(name string) function.Param  { return function.Optional(name, function.Bool, no) }
+func text(name string) function.Param     { return function.Optional(name, function.Text, nil) }
+func anything(name string) function.Param { return function.Optional(name, function.Any, nil) }
+func off(name string) function.Param      { return function.Optional(name, function.Bool, no) }
 
 // passedOver collects the keywords that Salt's state takes and does nothing with.
 func passedOver() function.Param { return function.Keywords("kwargs") }

@@ -22,7 +22,7 @@ const venvPipParams = "index_url extra_index_url pre_releases no_deps proxy no_b
 func virtualenvStates() []step.Function {
 	params := append(python.VenvParams(), text("cwd"), function.Optional("env_vars", function.Dict, nil))
 	for name := range strings.FieldsSeq("requirements pip_pkgs " + venvPipParams) {
-		params = append(params, function.Optional(name, function.Any, nil))
+		params = append(params, anything(name))
 	}
 	for name := range strings.FieldsSeq("use_wheel no_use_wheel pip_download process_dependency_links") {
 		params = append(params, function.Lacking(name, no))

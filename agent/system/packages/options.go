@@ -85,8 +85,10 @@ func OptionsOf(c *function.Call) Options {
 	}
 	on := func(name string) bool { return tool.IsTrue(arg(name)) }
 	text := func(name string) string {
-		given, _ := value.AsString(arg(name))
-		return given
+		if !value.Truthy(arg(name)) {
+			return ""
+		}
+		return value.Text(arg(name))
 	}
 	seconds, _ := value.AsFloat(arg("cache_valid_time"))
 	return Options{
@@ -145,7 +147,7 @@ func TargetsOf(c *function.Call) ([]Target, error) {
 	for _, name := range tool.List(c.Value("name")) {
 		t := targetNamed(name)
 		if c.Declares("version") && c.Bool("version") {
-			t.Version = c.Text("version")
+			t.Version = value.Text(c.Value("version"))
 		}
 		targets = append(targets, t)
 	}

@@ -93,6 +93,26 @@ func texts(v value.Value) []string {
 	return []string{value.Text(v)}
 }
 
+// keyIDs reads one id or a list. YAML has made a number of one that starts with 0x.
+func keyIDs(v value.Value) []string {
+	items, isList := value.AsItems(v)
+	if !isList && v != nil {
+		items = []value.Value{v}
+	}
+	ids := make([]string, len(items))
+	for i, item := range items {
+		switch number := item.(type) {
+		case value.Int:
+			ids[i] = fmt.Sprintf("0x%08X", int64(number))
+		case value.BigInt:
+			ids[i] = fmt.Sprintf("0x%016X", number.Int)
+		default:
+			ids[i] = value.Text(item)
+		}
+	}
+	return ids
+}
+
 // edit is one repository's change, made in memory.
 type edit struct {
 	sources *sources
@@ -185,7 +205,7 @@ func (a aptStore) Set(ctx context.Context, name string, settings *value.Dict) (*
 	if e.before == nil && !keys.useAptKey() && keys.Keyring == "" && e.wanted.Option("trusted") != "yes" {
 		return nil, errors.New("missing 'signedby' or 'trusted' option when apt-key is missing")
 	}
-	if err := keys.Add(ctx, Key{settings.Str("key_url"), settings.Str("key_text"), settings.Str("keyserver"), texts(settings.Get("keyid"))}); err != nil {
+	if err := keys.Add(ctx, Key{settings.Str("key_url"), settings.Str("key_text"), settings.Str("keyserver"), keyIDs(settings.Get("keyid"))}); err != nil {
 		return nil, err
 	}
 	if err := e.sources.save(); err != nil {
