@@ -30,6 +30,12 @@ func keyOf(s *step.Step, text string) sshkeys.Key {
 
 func optionsOf(s *step.Step) string { return strings.Join(arg.Texts(s.Value("options")), ",") }
 
+type missingSource string
+
+func (m missingSource) Error() string {
+	return "Failed to add the ssh key. Source file " + string(m) + " is missing"
+}
+
 // load returns the user's file and the keys that the state is about: those in its source, or else those named.
 func load(ctx context.Context, s *step.Step, named ...string) (file *sshkeys.Authorized, keys []sshkeys.Key, err error) {
 	if file, err = sshkeys.LoadAuthorized(ctx, s.Text("user"), s.Text("config")); err != nil {
@@ -44,7 +50,7 @@ func load(ctx context.Context, s *step.Step, named ...string) (file *sshkeys.Aut
 	}
 	data, err := s.Files.Read(ctx, fileclient.Source{URL: source, Saltenv: s.Saltenv()})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, fmt.Errorf("Failed to add the ssh key. Source file %s is missing", source)
+		return nil, nil, missingSource(source)
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -111,6 +117,10 @@ func authPresent(ctx context.Context, s *step.Step) (step.Result, error) {
 
 func authAbsent(ctx context.Context, s *step.Step) (step.Result, error) {
 	file, keys, err := load(ctx, s, s.Name())
+	if source, missing := errors.AsType[missingSource](err); missing { // Salt succeeds, in silence
+		warning := "No key was removed: the source file " + string(source) + " is missing"
+		return step.Result{Outcome: step.Succeeded, Extra: value.NewDict().Set("warnings", value.FromStrings([]string{warning}))}, nil
+	}
 	if err != nil {
 		return step.Result{}, err
 	}
