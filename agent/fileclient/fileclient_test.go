@@ -134,7 +134,7 @@ func TestTheRightLineOfAChecksumFile(t *testing.T) {
 	other, right := strings.Repeat("a", 64), strings.Repeat("b", 64)
 	for _, listing := range []string{
 		right, "\ufeff" + strings.ToUpper(right) + "\r\n", other + "  old-app.tgz\r\n" + right + " *dist/app.tgz\r\n",
-		"# sums\nSHA256 (other.tgz) = " + other + "\nSHA256 (app.tgz) = " + right, other + "  app.tgz\n" + right + "  chosen",
+		"# sums\nSHA256 (other.tgz) = " + other + "\nSHA256 (app.tgz) = " + right, other + "  app.tgz\r" + right + "  chosen",
 	} {
 		testfleet.Expect(t, listing, SumQuery{Source: "https://host/v1/app.tgz?x=1", HashName: "chosen"}.findIn(listing), "{sha256 "+right+"}")
 	}

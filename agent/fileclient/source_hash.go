@@ -82,7 +82,7 @@ func (q SumQuery) findIn(listing string) Sum {
 	}
 	wanted := [][2]string{{q.HashName, q.HashName}, {q.Destination, filepath.Base(q.Destination)}, {q.Source, path.Base(sourcePath)}}
 	best, bestRank := Sum{}, len(wanted)+1
-	for line := range strings.Lines(strings.TrimPrefix(listing, "\ufeff")) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(listing, "\ufeff"), "\r", "\n")) {
 		line = strings.TrimSpace(line)
 		sum, rank := firstSum(line), 0
 		for rank < len(wanted) && !mentions(line, wanted[rank][0], wanted[rank][1], rank > 0) {

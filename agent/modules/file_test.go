@@ -131,11 +131,12 @@ func (l *fileLab) portable(text string) string {
 // describe leaves out what depends on the order in which a system lists a folder.
 func (l *fileLab) describe(t *testing.T, state *value.Dict) string {
 	lines := strings.Split(state.Str("comment"), "\n")
-	if strings.HasPrefix(lines[0], "An exception occurred in this state") {
+	switch first := lines[0]; {
+	case strings.HasPrefix(first, "An exception occurred in this state"):
 		lines = strings.SplitN(lines[len(lines)-2], ": ", 2)[1:]
-	} else if strings.HasPrefix(lines[0], "Patch would not apply") {
+	case strings.HasPrefix(first, "Patch would not apply"):
 		lines = strings.SplitN(lines[0], ".", 2)[:1]
-	} else if strings.HasPrefix(lines[0], "####") || strings.HasPrefix(lines[0], "The following files") {
+	case strings.HasPrefix(first, "####"), strings.HasPrefix(first, "The following files"):
 		slices.Sort(lines)
 	}
 	changes := state.Dict("changes").Clone()

@@ -140,7 +140,7 @@ func inlineValue(s *step.Step) (given value.Value, origin string, err error) {
 	}
 	var parts []string
 	for _, key := range texts(keys) {
-		found := false
+		var found bool
 		if given, found = value.Traverse(data, key, s.Text("contents_delimiter")); !found {
 			return nil, "", fmt.Errorf("%s %s does not exist", kind, key)
 		}

@@ -130,7 +130,7 @@ func datasetOf(s *step.Step) (value.Value, error) {
 	case s.Bool("dataset") && s.Bool("dataset_pillar"):
 		return nil, errors.New("Only one of 'dataset' and 'dataset_pillar' is permitted")
 	case s.Bool("dataset_pillar"):
-		found := false
+		var found bool
 		if data, found = value.Traverse(s.Pillar, s.Text("dataset_pillar"), ""); !found {
 			return nil, fmt.Errorf("Pillar %s does not exist", s.Text("dataset_pillar"))
 		}

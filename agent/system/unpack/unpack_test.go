@@ -81,7 +81,7 @@ func TestOptionsChooseAndPlaceEntries(t *testing.T) {
 	testfleet.Must(t, err)
 	archive := compressor.EncodeAll(pack(t, file("top/bin/a"), file("top/bin/a.md"), file("top/doc/b")), nil)
 	for options, left := range map[string]string{
-		"xzf --strip 1":                            "[bin/a bin/a.md doc/b]",
+		"xzf --strip 1": "[bin/a bin/a.md doc/b]",
 		"--strip-components=1 --exclude='*.md' -p": "[bin/a doc/b]",
 		"--zstd --strip-components=1 top/doc":      "[doc/b]",
 	} {
