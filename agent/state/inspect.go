@@ -72,7 +72,7 @@ func (s *Session) Inspect(ctx context.Context, names []string) (found Inspection
 	}
 	chunks := slices.DeleteFunc(compile.Flatten(high), s.isNoMinionState)
 	if len(unrendered)+len(problems) == 0 {
-		_, problems = compile.Order(chunks, s.rules())
+		_, problems = compile.Order(high, s.rules())
 		note(problems, Broken)
 	}
 	for _, chunk := range chunks {

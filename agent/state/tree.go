@@ -112,6 +112,6 @@ func (s *Session) rules() compile.Rules {
 
 // Order returns the low state of verified high data.
 func (s *Session) Order(high *value.Dict) ([]*compile.Chunk, error) {
-	plan, problems := compile.Order(compile.Flatten(high), s.rules())
+	plan, problems := compile.Order(high, s.rules())
 	return plan, s.refuse(problems, false)
 }

@@ -64,7 +64,12 @@ type graph struct {
 	globs map[[2]string][]*node
 }
 
-func newGraph(chunks []*Chunk) *graph {
+// newGraph lets an SLS name stand for the states that it includes too; with narrow, only if it has none of its own.
+func newGraph(chunks []*Chunk, narrow bool) *graph {
+	hasOwn := map[string]bool{}
+	for _, chunk := range chunks {
+		hasOwn[chunk.Low.Str("__sls__")] = true
+	}
 	g := &graph{
 		byTag: make(map[string]*node, len(chunks)), edges: map[[2]*node]*edge{},
 		named: make(map[[2]string][]*node, 4*len(chunks)), globs: map[[2]string][]*node{},
@@ -82,7 +87,9 @@ func newGraph(chunks []*Chunk) *graph {
 		}
 		g.name("sls", chunk.Low.Str("__sls__"), n)
 		for _, file := range chunk.Low.Items(includedFromKey) {
-			g.name("sls", value.Text(file), n)
+			if !narrow || !hasOwn[value.Text(file)] {
+				g.name("sls", value.Text(file), n)
+			}
 		}
 	}
 	return g
@@ -142,10 +149,6 @@ func (g *graph) addRequisites(chunk *Chunk, disabled []string, problems *Problem
 			}
 			name, isText := held.(value.Str)
 			others, found := g.find(module, string(name))
-			if module == "sls" && slices.Contains(value.Strings(chunk.Low.Get(includedFromKey)), string(name)) {
-				// The file includes this very state. Salt 3008 finds a ring; earlier releases take only the file's own states.
-				others = slices.DeleteFunc(slices.Clone(others), func(other *node) bool { return other.chunk.Low.Get("__sls__") != name })
-			}
 			switch {
 			case held == nil:
 			case !isText:

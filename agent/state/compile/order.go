@@ -13,10 +13,19 @@ import (
 
 const lastOrder = 1000000
 
-// Order resolves requisites and returns the states in the order to run them. One that a prereq
-// names is there twice, for its dry run and its real one.
-func Order(chunks []*Chunk, rules Rules) (ordered []*Chunk, problems Problems) {
-	g := newGraph(chunks)
+// Order resolves the requisites of verified high data, and returns its states in the order to run them.
+// One that a prereq names is there twice, for its dry run and its real one.
+func Order(high *value.Dict, rules Rules) ([]*Chunk, Problems) {
+	ordered, problems, ring := order(Flatten(high), rules, false)
+	if ring {
+		// Before Salt 3008, sls: left included states out. Trees from then have rings only by the new rule.
+		ordered, problems, _ = order(Flatten(high), rules, true)
+	}
+	return ordered, problems
+}
+
+func order(chunks []*Chunk, rules Rules, narrow bool) (ordered []*Chunk, problems Problems, ring bool) {
+	g := newGraph(chunks, narrow)
 	ceiling := int64(1) // the order of a state that has none
 	for _, chunk := range chunks {
 		if (chunk.Low.Has("watch") || chunk.Low.Has("watch_any")) && !rules.Watches(chunk.Module()) {
@@ -26,7 +35,8 @@ func Order(chunks []*Chunk, rules Rules) (ordered []*Chunk, problems Problems) {
 			ceiling = order + 100
 		}
 	}
-	if ordered = g.sort(ceiling); len(ordered) < len(g.nodes) {
+	ordered = g.sort(ceiling)
+	if ring = len(ordered) < len(g.nodes); ring {
 		problems = append(problems, g.cycle())
 	}
 	for _, n := range g.byTag {
@@ -34,7 +44,7 @@ func Order(chunks []*Chunk, rules Rules) (ordered []*Chunk, problems Problems) {
 			n.chunk.ProbeNeeds = n.probe.needs()
 		}
 	}
-	return ordered, problems
+	return ordered, problems, ring
 }
 
 func demoteWatch(low *value.Dict) {
