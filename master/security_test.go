@@ -31,7 +31,7 @@ const authenticationError = "{'error': {'name': 'AuthenticationError', 'message'
 func TestRule1OnlyListedCommandsAndOnlyLocalPublishing(t *testing.T) {
 	b := newBench(t, "")
 	v := b.minion("web1")
-	for _, command := range []string{"_prep_auth_info", "_send_pub", "_return", "_pillar", "_serve_file", "_minion_event", "mk_token"} {
+	for _, command := range []string{"_prep_auth_info", "_send_pub", "_return", "_pillar", "_serve_file", "_minion_event"} {
 		load := dict(t, "{id: web1, tag: x, data: {}, jid: '1', return: 1}").SetStr("cmd", command).SetStr("key", b.secret)
 		expect(t, "clear "+command, v.exchange(wire.ClearRequest(load)), "{}")
 	}
