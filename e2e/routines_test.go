@@ -36,7 +36,9 @@ func TestOneScheduleForTwoMasters(t *testing.T) {
 	web := f.minion("web", "startup_states: sls\nsls_list: [boot]", m1.address, m2.address)
 	m1.reach("web")
 	m2.reach("web")
-	f.eventually("the startup states", func() bool { return len(m1.returnsWith("fun", "state.sls"))+len(m2.returnsWith("fun", "state.sls")) > 0 })
+	f.eventually("the startup states", func() bool {
+		return len(m1.returnsWith("fun", "state.sls"))+len(m2.returnsWith("fun", "state.sls")) > 0
+	})
 
 	f.write("pillar/jobs.sls", "schedule: {count: {function: cmd.run, args: ['A=1 echo count >> "+f.dir+"/runs'], kwargs: {python_shell: true}, hours: 1, metadata: {team: ops}}}")
 	m1.ask("web", "saltutil.refresh_pillar")

@@ -68,7 +68,7 @@ func (m *Modules) runOrHandOver(ctx context.Context, job *value.Dict, fun string
 	if m.host.Opts().Str("__role") != "master" {
 		advice += " With the setting brine: {salt_fallback: PATH}, a stock salt-call runs such jobs."
 	}
-	reasons := append(refusal.Reasons, advice)
+	reasons := slices.Concat(refusal.Reasons, []string{advice})
 	return function.Result{Return: value.FromStrings(reasons), Retcode: stateRefused, Out: m.registry.Lookup(fun).Out}
 }
 

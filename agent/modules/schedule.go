@@ -136,6 +136,9 @@ func (m *Modules) scheduledStatus(ctx context.Context, c *function.Call) (value.
 	if !status.LastRun.IsZero() {
 		job.Set("_last_run", scheduleTime(status.LastRun, format))
 	}
+	if !job.Bool("enabled") {
+		status.Skipped, status.SkipReason = time.Now(), "disabled"
+	}
 	if status.SkipReason != "" {
 		job.Set("_skipped", yes).SetStr("_skip_reason", status.SkipReason).Set("_skipped_time", scheduleTime(status.Skipped, format))
 	}

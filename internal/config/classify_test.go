@@ -26,7 +26,7 @@ func TestClasses(t *testing.T) {
 		{roleMaster, "user: ops\nssl: false\ntransport: zeromq\nopen_mode: false", "", ""},
 		{roleMinion, "schedule: {__mine_interval: {minutes: 60}}", "", ""},
 		{roleMinion, "schedule:\n  nightly:\n    function: f\n    hours: x", ":4: schedule:nightly: this job will not run: hours", ""},
-		{roleMaster, "schedule: {nightly: {function: f, returner: x}}", "brine lacks returners", ""},
+		{roleMaster, "schedule: {nightly: {function: f, hours: 1, returner: x}}", "brine lacks returners", ""},
 		{roleMinion, "\nsource_ret_port: 5", ":2: source_ret_port: brine does not honour", ""},
 		{roleMinion, "master_type: distributed", "uses 'failover' instead", ""},
 		{roleMinion, "ret_port: 1", "a setting of the master", ""},

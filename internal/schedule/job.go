@@ -21,7 +21,7 @@ type Job struct {
 	Metadata *value.Dict // may be nil
 	// Returns is false with return_job: False. Uncached is for return_job: nocache.
 	Returns, Uncached bool
-	// Notices name the options that have no effect.
+	// Notices name what has no effect, or is probably a slip.
 	Notices []string
 
 	enabled, dryRun   bool
@@ -168,7 +168,7 @@ func (p *parser) timing() {
 		const century = 100 * 365 * 86400
 		p.job.every = time.Duration(max(1, min(seconds, century))) * time.Second
 	} else {
-		p.job.calendar = whens{} // without a time, it runs only when asked to
+		p.job.calendar = whens{}
 	}
 	for _, kind := range []string{"cron", "when", "once"} {
 		if p.has(kind) {
@@ -180,6 +180,9 @@ func (p *parser) timing() {
 		p.check(kinds[1], errors.New("it cannot be used together with "+kinds[0]))
 	}
 	p.job.onStart, p.job.insisted = flag(p.fields, "run_on_start", p.job.every > 0), p.fields.Has("run_on_start")
+	if len(kinds) == 0 && !p.job.onStart {
+		p.job.Notices = append(p.job.Notices, "it has no time, so it runs only when schedule.run_job asks")
+	}
 	p.splay()
 }
 

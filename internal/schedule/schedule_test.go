@@ -96,7 +96,7 @@ func TestWhenJobsRun(t *testing.T) {
 	const monday, spring, autumn = "2027-01-04 09:00", "2027-03-14 00:10", "2027-11-07 00:10"
 	for _, c := range []struct {
 		start, options string
-		hours          time.Duration
+		hours          int
 		want           string
 	}{
 		{monday, "hours: 1, minutes: '30'", 4, "f@4.09:00 f@4.10:30 f@4.12:00"},
@@ -121,7 +121,7 @@ func TestWhenJobsRun(t *testing.T) {
 		{autumn, "cron: 30 1 * * *", 27, "f@7.01:30 f@8.01:30"},
 		{autumn, "cron: 30 * * * *", 4, "f@7.00:30 f@7.01:30 f@7.01:30 f@7.02:30"},
 	} {
-		testfleet.Expect(t, c.options, newStory(t, c.start, "j: {function: f, "+c.options+"}").pass(c.hours*time.Hour), c.want)
+		testfleet.Expect(t, c.options, newStory(t, c.start, "j: {function: f, "+c.options+"}").pass(time.Duration(c.hours)*time.Hour), c.want)
 	}
 }
 
@@ -173,6 +173,7 @@ func TestFaultsAreNamedOnce(t *testing.T) {
 		"{fun: f, when: 17:00}":                   "when: 1020 is not a time; put it in quotes",
 		"{fun: f, hours: 1, cron: '@daily'}":      "cron: it cannot be used together with hours",
 		"{fun: f, cron: 0 0 15W * *}":             "cron: brine knows no day '15w'",
+		"{fun: f, cron: null}":                    "job j: it has no time",
 		"{fun: f, args: x}":                       "args: expected a list",
 		"{fun: f, range: {start: 5pm, end: 8am}}": "range: the end, 8am, must be after the start",
 		"{fun: f, returner: mysql}":               "job j: brine lacks returners, so returner has no effect",
