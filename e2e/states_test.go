@@ -132,6 +132,9 @@ func TestAJobThatNeedsMoreGoesWholeToTheFallback(t *testing.T) {
 	f.eventually("the fallback to start", func() bool { _, err := os.Stat(program + ".started"); return err == nil })
 	m.ask("web1", "saltutil.kill_job", slow)
 	expect(t, "the killed job's success", m.await("salt/job/"+slow+"/ret/web1").Data.Get("success"), "False")
+
+	m.ask("web1", "grains.setval", "minion_blackout", "True")
+	testfleet.ExpectText(t, "a missing function in a blackout", value.Text(m.ask("web1", "widget.spin")), "blackout mode")
 }
 
 func TestCustomPythonRunsThroughAStockSaltCall(t *testing.T) {

@@ -72,7 +72,9 @@ func (t *trees) check(ctx context.Context, subjects []subject) error {
 			return err
 		}
 		found := session.Inspect(t.guard(ctx, nil), t.sls)
-		t.states += found.States
+		if t.states += found.States; len(found.Findings)+found.States == 0 {
+			t.add(finding{Severity: state.Doubtful, File: t.whereIs(ctx, cmp.Or(t.saltenv, "base"), t.settings.Sources.TopFile), Message: "no states are assigned"}, s.id)
+		}
 		for _, name := range found.Rendered {
 			t.reached[name] = true
 		}
