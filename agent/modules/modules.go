@@ -74,7 +74,7 @@ func (m *Modules) Run(ctx context.Context, job *value.Dict, fun string, arg []va
 }
 
 func (m *Modules) inBlackout(fun string) bool {
-	if fun == "saltutil.refresh_pillar" || !m.registry.Has(fun) {
+	if fun == "saltutil.refresh_pillar" || !m.registry.Has(fun) && m.fallbackProgram() == "" {
 		return false
 	}
 	return slices.ContainsFunc([]*value.Dict{m.host.Pillar(), m.host.Grains()}, func(source *value.Dict) bool {
