@@ -140,7 +140,7 @@ func TestOrchestrationStepsAnswerAsSaltsDo(t *testing.T) {
 	m.fireText("go", "")
 	m.await("tick/reactor")
 	m.await("tick/schedule")
-	m.await("salt/state_result/m1/ticked")
+	m.await("salt/state_result/*/m1/ticked")
 	testfleet.Expect(t, "the schedule's return", m.await("__schedule_return").Data.Str("schedule"), "j")
 	testfleet.ExpectText(t, "a loop", m.command("salt-run", "state.orch", "loop").stdout, "more than 16 levels deep")
 }
