@@ -79,10 +79,11 @@ func SetHardwareClock(ctx context.Context, local bool) error {
 	if err != nil {
 		return err
 	}
-	drift := []string{"0.0 0 0", "0"}
-	copy(drift, f.Lines)
-	if f.Lines = append(drift, "UTC"); local {
-		f.Lines[2] = "LOCAL"
+	lines := []string{"0.0 0 0", "0", "UTC"}
+	copy(lines[:2], f.Lines)
+	if local {
+		lines[2] = "LOCAL"
 	}
+	f.Lines = lines
 	return f.Save()
 }
