@@ -37,12 +37,8 @@ const (
 	SameContent  Basis = "the same content"
 )
 
-const (
-	// DuplicateWindow is how soon the same content must come again to be a probable duplicate.
-	DuplicateWindow = 10 * time.Second
-	// Between this many and twice as many distinct events are remembered.
-	rememberedEvents = 50_000
-)
+// Between this many and twice as many distinct events are remembered.
+const rememberedEvents = 50_000
 
 // Verdict is the class of one event, with the evidence.
 type Verdict struct {
@@ -126,11 +122,11 @@ func (c *Classifier) Classify(from string, at time.Time, e source.Event) Verdict
 // carried it before, sinceHere how long ago.
 func classOf(basis Basis, again bool, sinceHere, sinceFirst time.Duration) Class {
 	switch {
-	case !again && (basis != SameContent || sinceFirst.Abs() <= DuplicateWindow):
+	case !again && (basis != SameContent || sinceFirst.Abs() <= event.ProbableWindow):
 		return Copy
 	case basis == SameOrigin || basis == SameReturn:
 		return Duplicate
-	case basis != SameContent && sinceHere.Abs() <= DuplicateWindow:
+	case basis != SameContent && sinceHere.Abs() <= event.ProbableWindow:
 		return ProbableDuplicate
 	}
 	return Repeat
@@ -187,7 +183,7 @@ func (c *Classifier) identify(from string, e source.Event) (ids [2]identity) {
 		scope = from
 	case origin != "":
 		return [2]identity{named(SameOrigin, origin, e.Tag)}
-	case e.Data.Dict("data").Has("__pub_jid") || e.Data.Has("__pub_jid"):
+	case e.NamesItsJob():
 		basis = SameJob
 	case e.IsStart() && e.Data.Str("data") != "":
 		basis = SameSentence

@@ -1,6 +1,18 @@
 package event
 
-import "brine/internal/value"
+import (
+	"time"
+
+	"brine/internal/value"
+)
+
+// ProbableWindow is how soon the same content must come again to be a probable duplicate.
+const ProbableWindow = 10 * time.Second
+
+// NamesItsJob reports whether an event says which job sent it, in the plain or the batched form.
+func (e Event) NamesItsJob() bool {
+	return e.Data.Dict("data").Bool("__pub_jid") || e.Data.Bool("__pub_jid")
+}
 
 // DuplicateTag is the event by which a brine master shows one that it dropped
 // as a duplicate. Its data holds the dropped event, so that listeners to the

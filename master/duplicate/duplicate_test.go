@@ -77,14 +77,15 @@ func TestProbable(t *testing.T) {
 		return event.Event{Tag: tag, Data: dict("id", "web1", "data", "Minion web1 started at "+when)}
 	}
 	const start = "salt/minion/web1/start"
-	sent := sentBy("web1", "x", "7")
+	sent, batched := sentBy("web1", "x", "7"), event.Event{Tag: "x", Data: dict("id", "web1", "__pub_jid", "7")}
 	for name, c := range map[string]struct {
 		first, second event.Event
 		after         time.Duration
 		want          bool
 	}{
-		"sent twice":         {sentBy("web1", "x", "7", "_stamp", "1", "ts", "1"), sentBy("web1", "x", "7", "_stamp", "2", "ts", "2"), Window, true},
-		"too late":           {sent, sent, Window + 1, false},
+		"sent twice":         {sentBy("web1", "x", "7", "_stamp", "1", "ts", "1"), sentBy("web1", "x", "7", "_stamp", "2", "ts", "2"), event.ProbableWindow, true},
+		"too late":           {sent, sent, event.ProbableWindow + 1, false},
+		"in a batch":         {batched, batched, 0, true},
 		"another job":        {sent, sentBy("web1", "x", "8"), 0, false},
 		"another minion":     {sent, sentBy("web2", "x", "7"), 0, false},
 		"another tag":        {sent, sentBy("web1", "y", "7"), 0, false},

@@ -8,12 +8,8 @@ import (
 	"brine/internal/value"
 )
 
-const (
-	// Window is how soon a probable duplicate follows its first.
-	Window = 10 * time.Second
-	// Beyond this many events in one window, the oldest are forgotten early.
-	maxWatched = 100000
-)
+// Beyond this many events in one window, the oldest are forgotten early.
+const maxWatched = 100000
 
 // Probable spots a stock minion's event that is very likely one sent twice: the
 // same content again soon, with the same __pub_jid or the same start sentence.
@@ -33,7 +29,7 @@ func (p *Probable) Seen(e event.Event, now time.Time) bool {
 	if e.Data.Has(event.OriginKey) || !identifiesItself(e) {
 		return false
 	}
-	for len(p.order) > 0 && (now.Sub(p.order[0].at) > Window || len(p.order) >= maxWatched) {
+	for len(p.order) > 0 && (now.Sub(p.order[0].at) > event.ProbableWindow || len(p.order) >= maxWatched) {
 		delete(p.seen, p.order[0].key)
 		p.order = p.order[1:]
 	}
@@ -53,5 +49,5 @@ func (p *Probable) Seen(e event.Event, now time.Time) bool {
 
 func identifiesItself(e event.Event) bool {
 	isStart := e.Tag == "minion_start" || e.Tag == "salt/minion/"+e.Data.Str("id")+"/start"
-	return e.Data.Dict("data").Str("__pub_jid") != "" || isStart && strings.HasPrefix(e.Data.Str("data"), "Minion ")
+	return e.NamesItsJob() || isStart && strings.HasPrefix(e.Data.Str("data"), "Minion ")
 }

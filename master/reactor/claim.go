@@ -7,7 +7,6 @@ import (
 
 	"brine/internal/event"
 	"brine/internal/value"
-	"brine/master/duplicate"
 )
 
 // A reaction waits this long after its event for the cluster's database, and is then given up.
@@ -43,9 +42,9 @@ func identify(e event.Event) (_ value.Value, within time.Duration) {
 	case origin != "":
 		return value.Tuple{minion, value.Str(origin), value.Str(e.Tag)}, 0
 	case e.Tag == "minion_start" || e.Tag == "salt/minion/"+e.Data.Str("id")+"/start": // its sentence holds the time of each sign-in
-		return value.Tuple{minion, nil, value.Str(e.Tag)}, duplicate.Window
+		return value.Tuple{minion, nil, value.Str(e.Tag)}, event.ProbableWindow
 	}
-	return value.Tuple{value.Str(e.Tag), unstamped(e.Data)}, duplicate.Window
+	return value.Tuple{value.Str(e.Tag), unstamped(e.Data)}, event.ProbableWindow
 }
 
 // unstamped leaves out the times that Salt adds on the way to each master.
