@@ -24,8 +24,16 @@ func (b *brineSection) has(name string) bool {
 	return b.get("brine:"+name) != nil
 }
 
+// hasNumber is has for a setting whose default is a number, or is unset if that is 0.
+func (b *brineSection) hasNumber(name string, fallback int) bool {
+	if fallback != 0 {
+		b.ownDefaults["brine:"+name] = value.Int(fallback)
+	}
+	return b.has(name)
+}
+
 func (b *brineSection) duration(name string, fallback time.Duration) time.Duration {
-	if !b.has(name) {
+	if !b.hasNumber(name, int(fallback.Seconds())) {
 		return fallback
 	}
 	return b.interval("brine:" + name)
@@ -33,14 +41,14 @@ func (b *brineSection) duration(name string, fallback time.Duration) time.Durati
 
 // wait is duration for a setting that may be zero.
 func (b *brineSection) wait(name string, fallback time.Duration) time.Duration {
-	if !b.has(name) {
+	if !b.hasNumber(name, int(fallback.Seconds())) {
 		return fallback
 	}
 	return b.seconds("brine:" + name)
 }
 
 func (b *brineSection) count(name string, fallback int) int {
-	if !b.has(name) {
+	if !b.hasNumber(name, fallback) {
 		return fallback
 	}
 	return b.integer("brine:"+name, 1, unbounded)

@@ -34,6 +34,8 @@ type reader struct {
 	written  *value.Dict // what the files say
 	opts     *value.Dict // written over defaults
 	read     map[string]bool
+	// ownDefaults are those of the numbers under brine:, which templates do not see.
+	ownDefaults map[string]value.Value
 
 	notices, refusals, errors []Notice
 }
@@ -54,11 +56,12 @@ func newReader(dir, role string, h host) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{
-		role:     role,
-		host:     h,
-		mainFile: filepath.Join(dir, role),
-		defaults: saltDefaults("common", role),
-		read:     map[string]bool{"include": true, "default_include": true},
+		role:        role,
+		host:        h,
+		mainFile:    filepath.Join(dir, role),
+		defaults:    saltDefaults("common", role),
+		read:        map[string]bool{"include": true, "default_include": true},
+		ownDefaults: map[string]value.Value{},
 	}
 	if r.written, err = r.readFiles(); err != nil {
 		return nil, err
