@@ -10,7 +10,7 @@ NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint demo bench chaos capture share install uninstall dist clean
+.PHONY: build test lint docs demo bench chaos capture share install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/brine ./cmd/brine
@@ -24,6 +24,10 @@ test:
 lint:
 	CGO_ENABLED=1 go vet -race ./...
 	CGO_ENABLED=1 GOFLAGS="$(shell go env GOFLAGS) -race" golangci-lint run
+
+# Rewrites the generated pages.
+docs:
+	go test ./cmd/brine ./cmd/saltcli ./agent/modules ./agent/state ./internal/config ./tui -run Reference -update
 
 demo: build
 	bin/brine demo
