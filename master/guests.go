@@ -10,13 +10,15 @@ import (
 
 	"brine/internal/acl"
 	"brine/internal/bus"
-	"brine/internal/target"
 	"brine/internal/value"
 	"brine/internal/wire"
 )
 
 // A user hears the returns of this many of their latest jobs.
 const jobsHeard = 10000
+
+// restrictedField marks a publish command that a permission list has let through.
+const restrictedField = "brine_restricted"
 
 var errNotAllowed = errors.New("publisher_acl or publisher_acl_blacklist does not allow it")
 
@@ -127,10 +129,10 @@ func (m *Master) permitJob(caller *guest, list acl.List, load *value.Dict) error
 	if !allowed {
 		return cmp.Or(err, errNotAllowed)
 	}
-	// Minions judge such a target by data that may be newer than the master's, so more could match than were checked.
-	matcher, err := target.Compile(job.Get("tgt"), job.Str("tgt_type"), target.Options{Delimiter: job.Str("delimiter"), Nodegroups: m.config.Current().Nodegroups})
-	if err == nil && scoped && (matcher.NeedsGrains() || matcher.NeedsPillar()) {
+	// Minions judge a target themselves, by newer data or, on Windows, without regard to case. More could match than were checked.
+	if _, isList := value.AsItems(job.Get("tgt")); scoped && (!isList || job.Str("tgt_type") != "list") {
 		load.Set("tgt", value.FromStrings(minions)).SetStr("tgt_type", "list")
 	}
-	return err
+	load.Set(restrictedField, value.Bool(true))
+	return nil
 }

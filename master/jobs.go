@@ -52,6 +52,9 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !isNew && load.Bool(restrictedField) && !m.isRecorded(job) {
+		return nil, fmt.Errorf("the job id %s is another job's", job.Str("jid"))
+	}
 	m.guests.own(job.Str("user"), job.Str("jid"))
 	if !load.Has(wire.RequestField) {
 		if err := writeJobCache(m.config, job, minions); err != nil {
@@ -121,6 +124,18 @@ func (m *Master) recordJob(job, audience *value.Dict, request string) (isNew boo
 	})
 	job.SetStr("jid", jid)
 	return isNew, err
+}
+
+// isRecorded reports whether the job stored under this one's id has its user, function and arguments.
+// A repeat is neither stored nor announced, so nothing else may pass for one.
+func (m *Master) isRecorded(job *value.Dict) bool {
+	gist := func(load *value.Dict) string {
+		return value.Digest(value.Tuple{load.Get("user"), load.Get("fun"), load.Get("arg")})
+	}
+	for stored, err := range m.store.Jobs(m.ctx, job.Str("jid")) {
+		return err == nil && gist(stored.Load) == gist(job)
+	}
+	return false
 }
 
 // predict returns the accepted minions that a job's target names, by their last

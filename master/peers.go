@@ -56,6 +56,9 @@ func (m *Master) publishForPeer(id string, load *value.Dict) (value.Value, error
 	if len(granted) == 0 || slices.ContainsFunc(names, func(name string) bool { return name == "" || strings.HasPrefix(name, "publish.") }) {
 		return m.denyPeer(id, "peer", job.Fun)
 	}
+	if m.config.Current().Publishers.Blacklist.Forbids(peerUser(id), job.Fun) {
+		return m.denyPeer(id, "publisher_acl_blacklist", job.Fun)
+	}
 	var err error
 	if job.Minions, err = m.runners.Resolve(m.ctx, load.Get("tgt"), load.Str("tgt_type"), true); err != nil || len(job.Minions) == 0 {
 		return value.NewDict(), nil

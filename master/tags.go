@@ -17,7 +17,7 @@ const maxTagBytes = 1024
 func masterTags() []string {
 	return []string{
 		"key", "salt/key", "salt/key/*", "salt/auth", "salt/auth/*", "salt/presence/*", "salt/event/*",
-		"salt/run/*", "salt/wheel/*", "salt/cloud/*", "salt/cluster/*", "salt/reactors/*", "salt/syndic/*", "syndic/*",
+		"salt/run/*", "salt/wheel/*", "salt/netapi/*", "salt/batch/*", "salt/cloud/*", "salt/cluster/*", "salt/reactors/*", "salt/syndic/*", "syndic/*",
 		"salt/job/*/new", "salt/job/*/publish", "salt/job/*/return", "salt/job/*/ret", "salt/job/*/ret/*",
 		"minion/refresh/*", "resource/refresh/*",
 	}

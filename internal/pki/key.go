@@ -51,6 +51,10 @@ func ParsePublicKey(text string) (PublicKey, error) {
 	if block == nil || len(rest) > 0 || len(block.Headers) > 0 || !strings.HasPrefix(text, "-----BEGIN") || strings.Count(text, "-----BEGIN") > 1 {
 		return PublicKey{}, errors.New("not a PEM public key")
 	}
+	// The text is stored, shown and sent to a cluster's database as it is, so its label may not be a stranger's choice.
+	if block.Type != "PUBLIC KEY" && block.Type != "RSA PUBLIC KEY" {
+		return PublicKey{}, errors.New("not a PEM public key")
+	}
 	key, err := x509.ParsePKCS1PublicKey(block.Bytes)
 	if err != nil {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)

@@ -103,6 +103,14 @@ func (r *Runners) keyChanges() (all []function.Function) {
 	return all
 }
 
+// idsIn reads the ids of one folder in a map. They are no globs, since a stranger may call its key '*'.
+func idsIn(named value.Value) []string {
+	if _, isList := value.AsItems(named); isList || named == nil {
+		return value.Strings(named)
+	}
+	return []string{value.Text(named)}
+}
+
 func (r *Runners) changeKeys(ctx context.Context, c *function.Call, action keys.Action) (value.Value, error) {
 	folders := []pki.Folder{pki.Pending}
 	for name, folder := range map[string]pki.Folder{"include_rejected": pki.Rejected, "include_accepted": pki.Accepted, "include_denied": pki.Denied} {
@@ -114,7 +122,7 @@ func (r *Runners) changeKeys(ctx context.Context, c *function.Call, action keys.
 	byFolder, isMap := c.Value("match").(*value.Dict)
 	matches := globbing(c.Value("match"))
 	named := func(folder pki.Folder, id string) bool {
-		return byFolder.Bool(string(folder)) && globbing(byFolder.Get(string(folder)))(id)
+		return slices.Contains(idsIn(byFolder.Get(string(folder))), id)
 	}
 	if isMap {
 		matches = func(id string) bool {
