@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"brine/internal/config"
+	"brine/internal/function"
 	"brine/internal/process"
 	"brine/internal/value"
 	"brine/internal/yaml"
@@ -41,6 +42,12 @@ type Answer struct {
 func (s SaltCall) Run(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) (Answer, error) {
 	if os.Getenv(guardVariable) != "" {
 		return Answer{}, fmt.Errorf("salt_fallback must be a stock salt-call, but %s leads back to brine", s.Program)
+	}
+	for key := range kwargs.All() {
+		// Salt reads a line for each argument, so any other name could pass for further ones.
+		if _, read := function.SplitArgs([]value.Value{value.Str(value.Text(key) + "=0")}); !read.Has(value.Text(key)) {
+			return Answer{}, function.Errorf(function.Invalid, "salt_fallback cannot pass a keyword named %s", value.Repr(key))
+		}
 	}
 	folder, err := os.MkdirTemp("", "brine-fallback-")
 	if err != nil {
