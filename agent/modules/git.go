@@ -73,7 +73,7 @@ func gitPlain(words ...string) gitAction {
 			}
 		}
 		if c.Declares("rev") && c.Bool("rev") {
-			if err := program.Operands(c.Text("rev")); err != nil {
+			if err := program.Operands("revision", c.Text("rev")); err != nil {
 				return nil, err
 			}
 			args = append(args, c.Text("rev"))

@@ -66,8 +66,9 @@ func systemStopping(name, doc string, command ...string) function.Function {
 	return declared(name, doc, func(ctx context.Context, c *function.Call) (value.Value, error) {
 		args := command
 		if params != nil {
-			if args = []string{command[0], command[1], cmp.Or(c.Text("at_time"), "now")}; program.Operands(args[2]) != nil {
-				return nil, program.Operands(args[2])
+			args = []string{command[0], command[1], cmp.Or(c.Text("at_time"), "now")}
+			if err := program.Operands("time", args[2]); err != nil {
+				return nil, err
 			}
 		}
 		text, err := printedBy(ctx, c, args...)

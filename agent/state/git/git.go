@@ -99,7 +99,7 @@ func checkClone(s *step.Step) error {
 		if param != "branch" && s.Text(param) == "" {
 			return fmt.Errorf("'%s' is not a valid value for the '%s' argument", value.Text(s.Value(param)), param)
 		}
-		if err := program.Operands(s.Text(param)); err != nil {
+		if err := program.Operands(param, s.Text(param)); err != nil && s.Text(param) != "" {
 			return err
 		}
 	}

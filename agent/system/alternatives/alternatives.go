@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/system/program"
 	"brine/agent/system/tool"
 )
 
@@ -17,7 +18,7 @@ func Run(ctx context.Context, action string, operands ...string) (tool.Output, e
 	if action == "--install" {
 		checked = operands[:len(operands)-1] // a priority may be negative
 	}
-	if err := tool.Operands("name or path of an alternative", checked...); err != nil {
+	if err := program.Operands("name or path of an alternative", checked...); err != nil {
 		return tool.Output{}, err
 	}
 	return tool.Run(ctx, append([]string{"update-alternatives", action}, operands...)...)

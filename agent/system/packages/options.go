@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"brine/agent/system/program"
 	"brine/agent/system/tool"
 	"brine/internal/function"
 	"brine/internal/value"
@@ -208,5 +209,5 @@ func checkNames(names []string) error {
 			return function.Errorf(function.Invalid, "'%s' is not a valid package name", name)
 		}
 	}
-	return tool.Operands("package name", names...)
+	return program.Operands("package name", names...)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"brine/agent/system/program"
 	"brine/agent/system/tool"
 	"brine/internal/value"
 )
@@ -87,7 +88,7 @@ func (m *Manager) Unneeded(ctx context.Context) ([]string, error) { return m.pro
 
 // Owner names the package that a file belongs to, or is empty.
 func (m *Manager) Owner(ctx context.Context, path string) (string, error) {
-	if err := tool.Operands("path", path); err != nil {
+	if err := program.Operands("path", path); err != nil {
 		return "", err
 	}
 	return m.provider.owner(ctx, path)

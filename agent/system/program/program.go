@@ -1,4 +1,4 @@
-// Package program runs the system's own tools, with no shell and in the C locale.
+// Package program runs the system's own tools, with no shell and with their messages in English.
 package program
 
 import (
@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"unicode"
 
+	"brine/internal/function"
 	"brine/internal/process"
+	"brine/internal/value"
 )
 
 // Failure is a program's exit with a status other than 0.
@@ -48,21 +52,28 @@ func Do(ctx context.Context, args ...string) error {
 
 // Run is Output for a command with more settings. Its Env is added to this process's.
 func Run(ctx context.Context, c process.Command) (string, error) {
-	name := c.Args[0]
-	path := Find(name)
-	if path == "" {
-		return "", fmt.Errorf("Command '%s' cannot be found", name)
+	result, err := Attempt(ctx, c)
+	if err == nil && result.Status != 0 {
+		err = &Failure{c.Args[0], result}
 	}
-	env := append(os.Environ(), "LC_ALL=C", "LANGUAGE=C")
+	return result.Stdout, err
+}
+
+// Attempt is Run for a program whose status other than 0 is an answer, not an error.
+func Attempt(ctx context.Context, c process.Command) (process.Result, error) {
+	path := Find(c.Args[0])
+	if path == "" {
+		return process.Result{}, fmt.Errorf("Command '%s' cannot be found", c.Args[0])
+	}
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "LC_ALL=")
+	})
+	env = append(env, "LC_MESSAGES=C", "LC_TIME=C", "LC_NUMERIC=C", "LC_COLLATE=C", "LANGUAGE=C")
 	if c.As != nil {
 		env = append(env, "HOME="+c.As.Home, "USER="+c.As.Name, "LOGNAME="+c.As.Name, "XDG_CONFIG_HOME=")
 	}
 	c.Args, c.Env, c.Dir = append([]string{path}, c.Args[1:]...), append(env, c.Env...), cmp.Or(c.Dir, "/")
-	result, err := process.Run(ctx, c)
-	if err == nil && result.Status != 0 {
-		err = &Failure{name, result}
-	}
-	return result.Stdout, err
+	return process.Run(ctx, c)
 }
 
 // As returns who to run as: nil for no user, and for the one that this process already is.
@@ -77,11 +88,11 @@ func As(ctx context.Context, user string) (*process.Account, error) {
 	return account, nil
 }
 
-// Operands refuses words that a program would take for options.
-func Operands(words ...string) error {
+// Operands refuses words that a program would take for options, or that would break a line of its input.
+func Operands(what string, words ...string) error {
 	for _, word := range words {
-		if strings.HasPrefix(word, "-") {
-			return fmt.Errorf("'%s' may not start with a dash", word)
+		if word == "" || word[0] == '-' || strings.ContainsFunc(word, unicode.IsControl) {
+			return function.Errorf(function.Invalid, "%s is not a valid %s", value.Repr(value.Str(word)), what)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/system/program"
 	"brine/agent/system/safefile"
 	"brine/agent/system/tool"
 	"brine/internal/function"
@@ -127,7 +128,7 @@ func (p Pip) Uninstall(ctx context.Context, r Request) (tool.Output, error) {
 }
 
 func (p Pip) change(ctx context.Context, args []string, r Request) (tool.Output, error) {
-	if err := tool.Operands("package name", r.Packages...); err != nil {
+	if err := program.Operands("package name", r.Packages...); err != nil {
 		return tool.Output{}, err
 	}
 	for _, file := range r.Requirements {

@@ -149,7 +149,7 @@ func (p Pip) Freeze(ctx context.Context) ([]string, error) {
 
 // Versions lists what the index has of a project, oldest first and with pre-releases.
 func (p Pip) Versions(ctx context.Context, project string, index []string) ([]string, error) {
-	if err := tool.Operands("package name", project); err != nil {
+	if err := program.Operands("package name", project); err != nil {
 		return nil, err
 	}
 	out, err := p.run(ctx, slices.Concat([]string{"index", "versions", "--pre"}, index, []string{project})...)

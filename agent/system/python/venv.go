@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/system/program"
 	"brine/agent/system/tool"
 	"brine/internal/function"
 	"brine/internal/value"
@@ -26,7 +27,7 @@ func VenvParams() []function.Param {
 
 // CreateVenv makes a virtual environment, which always has pip: with virtualenv if that is installed, or else with Python's venv.
 func CreateVenv(ctx context.Context, machine tool.Machine, path string, c *function.Call) (tool.Output, error) {
-	if err := tool.Operands("path", path); err != nil {
+	if err := program.Operands("path", path); err != nil {
 		return tool.Output{}, err
 	}
 	configured, err := machine.Setting(ctx, "venv_bin", value.Str(""))

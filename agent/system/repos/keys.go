@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"brine/agent/system/program"
 	"brine/agent/system/safefile"
 	"brine/agent/system/tool"
 	"brine/internal/process"
@@ -121,7 +122,7 @@ func (k Keys) receive(ctx context.Context, key Key) error {
 	if key.Server == "" {
 		return errors.New("both keyserver and keyid options required.")
 	}
-	if err := tool.Operands("key id", key.IDs...); err != nil {
+	if err := program.Operands("key id", key.IDs...); err != nil {
 		return err
 	}
 	gpg := []string{"apt-key", "adv"}
@@ -150,7 +151,7 @@ func (k Keys) receive(ctx context.Context, key Key) error {
 
 // Delete removes a key from apt-key, or else the file in the keyring's folder that holds it.
 func (k Keys) Delete(ctx context.Context, id string) error {
-	if err := tool.Operands("key id", id); err != nil {
+	if err := program.Operands("key id", id); err != nil {
 		return err
 	}
 	if k.useAptKey() {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/system/program"
 	"brine/agent/system/tool"
 	"brine/internal/value"
 )
@@ -43,7 +44,7 @@ type Unit struct {
 
 // Named checks a name, and that systemd is there.
 func Named(name string) (Unit, error) {
-	if err := tool.Operands("service name", name); err != nil {
+	if err := program.Operands("service name", name); err != nil {
 		return Unit{}, err
 	}
 	if _, typed := shortName(name); typed {

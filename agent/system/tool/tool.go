@@ -1,4 +1,4 @@
-// Package tool runs the system's own programs, such as apt-get and systemctl, so that their answers can be parsed.
+// Package tool has what the providers of packages and services share: a program's whole answer, and their minion's settings.
 package tool
 
 import (
@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 
 	"brine/agent/system/program"
-	"brine/internal/function"
 	"brine/internal/process"
 	"brine/internal/value"
 )
@@ -45,17 +43,7 @@ func Run(ctx context.Context, args ...string) (Output, error) {
 
 // RunCommand is Run with more choices. The command's Env is added to this process's.
 func RunCommand(ctx context.Context, command process.Command) (Output, error) {
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "LC_ALL=")
-	})
-	env = append(env, "LC_MESSAGES=C", "LC_TIME=C", "LC_NUMERIC=C", "LC_COLLATE=C", "LANGUAGE=C")
-	command.Env, command.Dir = append(env, command.Env...), cmp.Or(command.Dir, "/")
-	path := program.Find(command.Args[0])
-	if path == "" {
-		return Output{}, fmt.Errorf("the program %s is not installed", command.Args[0])
-	}
-	command.Args = append([]string{path}, command.Args[1:]...)
-	result, err := process.Run(ctx, command)
+	result, err := program.Attempt(ctx, command)
 	result.Stdout = strings.TrimRightFunc(result.Stdout, unicode.IsSpace)
 	result.Stderr = strings.TrimRightFunc(result.Stderr, unicode.IsSpace)
 	return Output(result), err
@@ -76,14 +64,4 @@ func Installed(name string) bool { return program.Find(name) != "" }
 func Booted() bool {
 	_, err := os.Stat("/run/systemd/system")
 	return err == nil
-}
-
-// Operands refuses words that a program would take for options, or that would break a line of its input.
-func Operands(what string, words ...string) error {
-	for _, word := range words {
-		if word == "" || word[0] == '-' || strings.ContainsFunc(word, unicode.IsControl) {
-			return function.Errorf(function.Invalid, "%s is not a valid %s", value.Repr(value.Str(word)), what)
-		}
-	}
-	return nil
 }
