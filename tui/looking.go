@@ -112,11 +112,12 @@ func (m *model) searchHistory(string) {
 	case last == nil || filter != "":
 		m.searchedFrom = views.Events
 		m.search(strings.TrimSpace("all stored "+filter), source.Query{Words: strings.Fields(filter)})
+	case last.Pending:
 	case last.More:
 		query := last.Query
 		query.Before = last.Entries[0].Time
 		m.search(last.Title, query)
-	case !last.Pending:
+	default:
 		m.state.Message = "Nothing older matches."
 	}
 }
@@ -129,24 +130,37 @@ func (m *model) openMoment(string) {
 }
 
 func (m *model) search(title string, query source.Query) {
-	search, snapshot, archives := &views.Search{Title: title, Query: query, Pending: true}, m.snapshot, m.archives
-	stop := m.stopSearch
-	ctx, cancel := context.WithCancel(context.Background())
-	if !m.later(func(quitting context.Context) answer {
-		defer cancel()
-		defer context.AfterFunc(quitting, cancel)()
-		found := snapshot.Recall(ctx, archives, query)
-		return func(m *model) { m.showFound(search, found) }
-	}) {
-		cancel()
+	search := &views.Search{Title: title, Query: query}
+	if !m.searchOn(search, m.snapshot) {
 		return
-	}
-	if m.stopSearch = cancel; stop != nil {
-		stop()
 	}
 	m.show(views.Events)
 	m.restart()
 	m.state.Paused, m.state.Stream.Noise, m.state.Stream.Search = nil, false, search
+}
+
+// searchOn takes a search to its next pause, and from there on for as long as it is shown. It ends any other.
+func (m *model) searchOn(search *views.Search, snapshot *fleet.Snapshot) bool {
+	archives, query, sofar := m.archives, search.Query, search.Recalled
+	ctx, cancel := context.WithCancel(context.Background())
+	if search.Pending = m.later(func(quitting context.Context) answer {
+		defer cancel()
+		defer context.AfterFunc(quitting, cancel)()
+		found := snapshot.Recall(ctx, archives, query, sofar)
+		return func(m *model) {
+			if m.showFound(search, found); m.state.Stream.Search == search && !found.Paused.IsZero() {
+				m.searchOn(search, snapshot)
+			}
+		}
+	}); !search.Pending {
+		cancel()
+		return false
+	}
+	if m.stopSearch != nil {
+		m.stopSearch()
+	}
+	m.stopSearch = cancel
+	return true
 }
 
 // showFound starts a moment's events at the incident itself, and any other search at its newest.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -91,6 +92,33 @@ func TestHistoryIsSearchedBeyondTheScrollback(t *testing.T) {
 	c.archives = []fleet.Archive{sources[0]}
 	c.look("2 /1.4.2 enter H").shows(`History 3 `, `all stored 1.4.2`, `probable dup +deploy/finished`).keys("H").shows(`Nothing older`)
 	c.look("/first-secret enter H").shows(`No event was found`).keys("esc").shows(`Events 0`)
+}
+
+// slowArchive finds one older event at each step.
+type slowArchive struct{ source.Source }
+
+func (a slowArchive) Search(ctx context.Context, q source.Query, sofar source.Found) (source.Found, error) {
+	all, err := a.Stored(ctx, q)
+	found := source.Found{Events: all[len(all)-len(sofar.Events)-1:]}
+	if len(found.Events) < len(all) {
+		found.Paused = found.Events[0].Time
+	}
+	return found, err
+}
+
+func TestALongSearchShowsWhatItHasAndEndsWhenLeft(t *testing.T) {
+	sources, err := source.Open([]string{troubledFleet})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := show(t, observed(source.Connected{}), 120, 30)
+	c.archives = []fleet.Archive{slowArchive{sources[0]}}
+	c.keys("2 /1.4.2 enter H").Update(<-c.errands.answers)
+	c.shows(`History 1 `, `searched back to \d`).settle().shows(`History 3 `, `probable dup +deploy/finished`, `!searched back`)
+	c.keys("/1.4.2 enter H esc").Update(<-c.errands.answers)
+	if c.errands.out > 0 {
+		t.Error("the search went on after it was left")
+	}
 }
 
 func TestNoisiestLeadsToItsEvents(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"brine/backend/fleet"
 	"brine/backend/source"
@@ -81,6 +82,8 @@ func (s screen) noEvents() []line {
 
 func (s screen) streamLegend() line {
 	switch search, hidden := s.Stream.Search, cmp.Or(s.Paused, s.Snapshot).Totals.Reports; {
+	case search != nil && !search.Paused.IsZero():
+		return ink(warn, "searched back to "+search.Paused.In(s.Zone).Format(time.DateTime))
 	case search != nil && search.More:
 		return ink(warn, "there are older ones, H goes on")
 	case search != nil && len(search.Lacks) > 0:

@@ -11,7 +11,7 @@ import (
 // Archive is a source, as far as searching it goes.
 type Archive interface {
 	Names() []string
-	Stored(context.Context, source.Query) ([]source.Observation, error)
+	Search(context.Context, source.Query, source.Found) (source.Found, error)
 }
 
 // Recalled is the answer to a search.
@@ -19,20 +19,52 @@ type Recalled struct {
 	Entries []*Entry // oldest first, classed among themselves
 	Lacks   []error  // why only the scrollback was searched, for each source where that is so
 	More    bool     // older ones match too
+	// Paused is zero at the end. Otherwise, some events before it are yet to be searched.
+	Paused   time.Time
+	archives []archiveSearch
+}
+
+// archiveSearch is how far the search of one archive has come.
+type archiveSearch struct {
+	source.Found
+	err error
+}
+
+// advance takes each archive's search to its next pause. It reports whether there is news.
+func (r *Recalled) advance(ctx context.Context, archives []Archive, q source.Query) (news bool) {
+	before := r.archives
+	r.archives, r.Paused = make([]archiveSearch, len(archives)), time.Time{}
+	copy(r.archives, before)
+	for i, archive := range archives {
+		a := &r.archives[i]
+		if before != nil && a.Paused.IsZero() {
+			continue
+		}
+		had := len(a.Events)
+		a.Found, a.err = archive.Search(ctx, q, a.Found)
+		if news = news || a.err != nil || len(a.Events) != had; a.Paused.After(r.Paused) {
+			r.Paused = a.Paused
+		}
+	}
+	return news || before == nil
 }
 
 // Recall searches what the sources have stored, and the scrollback for the others.
-// Gaps are kept: they may hide the very events that are looked for.
-func (s *Snapshot) Recall(ctx context.Context, archives []Archive, q source.Query) (r Recalled) {
+// Given its own paused answer, it goes on. Gaps are kept: they may hide the very events that are looked for.
+func (s *Snapshot) Recall(ctx context.Context, archives []Archive, q source.Query, r Recalled) Recalled {
+	if !r.advance(ctx, archives, q) {
+		return r
+	}
+	r.Entries, r.Lacks = nil, nil
 	var found []source.Observation
 	var searched []string
-	for _, archive := range archives {
-		stored, err := archive.Stored(ctx, q)
-		if err != nil {
-			r.Lacks = append(r.Lacks, err)
+	for i, stored := range r.archives {
+		if stored.err != nil {
+			r.Lacks = append(r.Lacks, stored.err)
 			continue
 		}
-		found, searched, r.More = append(found, s.attribute(stored)...), append(searched, s.withMembers(archive.Names())...), r.More || len(stored) == source.MaxFound
+		found, searched = append(found, s.attribute(stored.Events)...), append(searched, s.withMembers(archives[i].Names())...)
+		r.More = r.More || len(stored.Events) == source.MaxFound
 	}
 	for _, e := range slices.Concat(s.Events, s.Reports) {
 		if e.Time.Before(q.Since) || !q.Before.IsZero() && !e.Time.Before(q.Before) {
@@ -51,7 +83,8 @@ func (s *Snapshot) Recall(ctx context.Context, archives []Archive, q source.Quer
 	}
 	classifier := NewClassifier()
 	for i, o := range found {
-		entry := &Entry{Row: uint64(i + 1), Time: o.Time, Source: o.Source}
+		// Counted from the newest, a row keeps its number while older ones are found.
+		entry := &Entry{Row: uint64(source.MaxFound - len(found) + i + 1), Time: o.Time, Source: o.Source}
 		switch fact := o.Fact.(type) {
 		case source.Event:
 			entry.Event, entry.Minion, entry.Verdict = fact, fact.Minion(), classifier.Classify(o.Source, o.Time, fact)

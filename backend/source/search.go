@@ -14,6 +14,13 @@ import (
 // MaxFound bounds the answer to a Query.
 const MaxFound = 5000
 
+// Words have no index, which would cost a master more than storing the events does. So a search
+// of a file goes back in slices, and pauses to show what it has.
+const (
+	searchSlice = 1000
+	searchPause = 20 * time.Millisecond
+)
+
 // Query picks stored events. Every field may be left out.
 type Query struct {
 	Since, Before time.Time
@@ -31,20 +38,37 @@ func (q Query) withDefaults() Query {
 	return q
 }
 
-// Stored returns the newest stored or recorded events that the query picks, oldest first.
+// Found is what a search has found so far.
+type Found struct {
+	Events []Observation // oldest first
+	// Paused is zero at the end. Otherwise, the events before it are yet to be searched.
+	Paused time.Time
+	weight int
+}
+
+// Search looks for the newest stored or recorded events that the query picks, from where it paused.
 // Where the source keeps none, the error says why.
-func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
+func (s Source) Search(ctx context.Context, q Query, sofar Found) (found Found, err error) {
 	q = q.withDefaults()
-	if err := s.CheckHistory(); err != nil {
-		return nil, err
+	switch err = s.CheckHistory(); {
+	case err != nil:
+	case s.recording != nil:
+		found.Events, err = q.among(ctx, s.recording.replay(s.rename))
+	case s.master.asksRemote():
+		found.Events, err = s.master.remote.search(ctx, s.name, q)
+	default:
+		return q.inFile(ctx, s.name, s.master.historyPath(), sofar, searchPause)
 	}
-	if s.recording != nil {
-		return q.among(ctx, s.recording.replay(s.rename))
+	return found, err
+}
+
+// Stored is Search with no pause.
+func (s Source) Stored(ctx context.Context, q Query) ([]Observation, error) {
+	found, err := s.Search(ctx, q, Found{})
+	for err == nil && !found.Paused.IsZero() {
+		found, err = s.Search(ctx, q, found)
 	}
-	if s.master.asksRemote() {
-		return s.master.remote.search(ctx, s.name, q)
-	}
-	return q.inFile(ctx, s.name, s.master.historyPath())
+	return found.Events, err
 }
 
 // ProbeHistory is CheckHistory that also asks the far side of ssh.
@@ -68,26 +92,39 @@ func (q Query) among(ctx context.Context, records past) (found []Observation, _ 
 	return found, nil
 }
 
-func (q Query) inFile(ctx context.Context, name, path string) (found []Observation, _ error) {
+func (q Query) inFile(ctx context.Context, name, path string, sofar Found, pause time.Duration) (Found, error) {
+	began := time.Now()
 	file, err := history.Open(ctx, path)
 	if err != nil {
-		return nil, err
+		return Found{}, err
 	}
 	defer file.Close()
-	weight := 0
-	for e, err := range file.EventsBack(ctx, q.Since, q.Before, q.storedAsTyped()...) {
+	var older []Observation
+	weight, before := sofar.weight, cmp.Or(sofar.Paused, q.Before)
+	result := func(paused time.Time) (Found, error) {
+		slices.Reverse(older)
+		return Found{append(older, sofar.Events...), paused, weight}, nil
+	}
+	for {
+		since, err := file.TimeBack(ctx, q.Since, before, searchSlice)
 		if err != nil {
-			return nil, err
+			return Found{}, err
 		}
-		if fact, isEvent := storedFact(e.Event).(Event); isEvent && q.Picks(fact) {
-			found, weight = append(found, Observation{name, e.Received, fact}), weight+fact.Weight
+		for e, err := range file.EventsBack(ctx, cmp.Or(since, q.Since), before, q.storedAsTyped()...) {
+			if err != nil {
+				return Found{}, err
+			}
+			if fact, isEvent := storedFact(e.Event).(Event); isEvent && q.Picks(fact) {
+				older, weight = append(older, Observation{name, e.Received, fact}), weight+fact.Weight
+			}
+			if len(older)+len(sofar.Events) == q.Limit || weight > maxQueueBytes {
+				return result(time.Time{})
+			}
 		}
-		if len(found) == q.Limit || weight > maxQueueBytes {
-			break
+		if before = since; since.IsZero() || time.Since(began) >= pause {
+			return result(since)
 		}
 	}
-	slices.Reverse(found)
-	return found, nil
 }
 
 // storedAsTyped returns the words that can only match text, and so must be in an event's stored bytes.

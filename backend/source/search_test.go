@@ -3,6 +3,7 @@ package source
 import (
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -25,6 +26,32 @@ func TestSearchingFindsWhatIsStoredInAnotherForm(t *testing.T) {
 	} {
 		if found, err := sources[0].Stored(t.Context(), Query{Words: []string{word}}); len(found) != want || err != nil {
 			t.Errorf("%s: found %d, %v; want %d", word, len(found), err, want)
+		}
+	}
+}
+
+func TestASearchThatPausesMissesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	const count, atOnce = 2*searchSlice + 500, 7
+	s := newSite(t)
+	s.store(`WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?) INSERT INTO events (time, tag, data)
+		SELECT 1 + i / ?, iif(i % 3, 'other/', 'wanted/') || i, ? FROM n`, count, atOnce, s.packed(`{}`))
+	sources, err := Open([]string{s.dir})
+	check(t, err)
+	for limit, want := range map[int]struct{ events, steps int }{0: {(count + 2) / 3, 3}, 400: {400, 2}} {
+		q, steps := Query{Words: []string{"wanted"}, Limit: limit}.withDefaults(), 0
+		var found Found
+		for ; steps == 0 || !found.Paused.IsZero(); steps++ {
+			found, err = q.inFile(t.Context(), "master", sources[0].master.historyPath(), found, 0)
+			check(t, err)
+		}
+		if len(found.Events) != want.events || steps != want.steps {
+			t.Fatalf("limit %d: %d events in %d steps, want %+v", limit, len(found.Events), steps, want)
+		}
+		for i, o := range found.Events {
+			if tag, want := o.Fact.(Event).Tag, "wanted/"+strconv.Itoa(count-1-3*(want.events-1-i)); tag != want {
+				t.Fatalf("limit %d: event %d is %s, want %s", limit, i, tag, want)
+			}
 		}
 	}
 }
@@ -65,10 +92,18 @@ func BenchmarkHistory(b *testing.B) {
 		"a word that is in none":    {Words: []string{"absent"}},
 	} {
 		b.Run(name, func(b *testing.B) {
+			var steps []time.Duration
 			for b.Loop() {
-				_, err := q.withDefaults().inFile(b.Context(), "master", path)
-				check(b, err)
+				for found := (Found{Paused: q.withDefaults().Before}); !found.Paused.IsZero(); {
+					began := time.Now()
+					found, err = q.withDefaults().inFile(b.Context(), "master", path, found, searchPause)
+					check(b, err)
+					steps = append(steps, time.Since(began))
+				}
 			}
+			slices.Sort(steps)
+			b.ReportMetric(steps[len(steps)/2].Seconds()*1000, "ms/median-step")
+			b.ReportMetric(steps[len(steps)-1].Seconds()*1000, "ms/slowest-step")
 		})
 	}
 	b.Run("the scrollback at start", func(b *testing.B) {

@@ -63,6 +63,14 @@ func (r *Reader) EventsBack(ctx context.Context, since, before time.Time, texts 
 	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ?`+holding+` ORDER BY time DESC, id DESC`, args...)
 }
 
+// TimeBack returns when the event was received that lies count events before a time.
+// It is zero if there are not so many at or after since.
+func (r *Reader) TimeBack(ctx context.Context, since, before time.Time, count int) (at time.Time, _ error) {
+	err := r.row(ctx, []any{micros{&at}}, "SELECT time FROM events WHERE time >= ? AND time < ? ORDER BY time DESC LIMIT 1 OFFSET ?",
+		since.UnixMicro(), before.UnixMicro(), count-1)
+	return at, err
+}
+
 func scanEvent(rows *sql.Rows) (e Event, err error) {
 	err = rows.Scan(&e.ID, micros{&e.Received}, &e.Tag, packed{&e.Data})
 	return e, err
