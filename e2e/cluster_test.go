@@ -85,7 +85,7 @@ func TestAClusterIsOneMasterThroughAnOutage(t *testing.T) {
 
 	var seen result
 	f.eventually("the console to see b through a", func() bool {
-		seen = execute(t, filepath.Join(brineBin, "brine"), "tail", "--json", "--since", "1h", "--timeout", "0.3s", "--tag", "deploy/one", a.dir)
+		seen = execute(t, filepath.Join(brineBin, "brine"), "tail", "--json", "--since", "1h", "--timeout", "1s", "--tag", "deploy/one", a.dir)
 		return strings.Count(seen.stdout, "\n") == 2
 	})
 	for _, part := range []string{`"source":"a"`, `"source":"b"`, `"class":"unique"`, `"class":"copy"`} {

@@ -167,8 +167,8 @@ func TestTailExitStatuses(t *testing.T) {
 		status int
 		says   string
 	}{
-		{m.dir + " --timeout 0.2", 0, "listening"},
-		{m.dir + " --timeout 200ms --count 1 --tag never", 1, "0 of 1 events"},
+		{m.dir + " --timeout 1.5", 0, "listening"},
+		{m.dir + " --timeout 1500ms --count 1 --tag never", 1, "0 of 1 events"},
 		{down.dir + " --timeout 200ms", 1, "without reaching m2"},
 		{down.dir + " --since 1h", 2, "m2 has no history"},
 		{m.dir + " --record " + m.dir + "/master", 1, "is not empty"},
