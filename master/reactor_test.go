@@ -84,7 +84,7 @@ func TestAReactionThatFailsIsAnEvent(t *testing.T) {
 		{"x: {local.test.ping: [{tgt: '*'}, {batch: 2}]}", "lacks the option 'batch'"},
 		{"x: {local.test.ping: [{tgt: nobody}]}", "no minions matched"},
 		{"x: {remote.test.ping: []}", "local, runner, wheel or caller"},
-		{"x: runner.state.orchestrate", "'state.orchestrate' is not available"},
+		{"x: runner.cloud.profile", "'cloud.profile' is not available"},
 	} {
 		if i > 0 {
 			b.write("react.sls", c[0])
