@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// errPlatform would say why a master cannot run on this system.
+var errPlatform error
+
 // shareWith lets one other user read and write a file. Root gives it away; any other master adds a POSIX ACL.
 func shareWith(uid uint32, path string) error {
 	if os.Geteuid() == 0 {

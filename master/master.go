@@ -96,7 +96,7 @@ type Master struct {
 
 // Start returns once the master serves. It runs until Stop. A port of 0 is any free one.
 func Start(ctx context.Context, configured *config.Master, options Options) (*Master, error) {
-	if err := configured.Refused(); err != nil {
+	if err := errors.Join(errPlatform, configured.Refused()); err != nil {
 		return nil, err
 	}
 	bound, quiet := *configured, logging.QuietOf(options.Log)

@@ -23,6 +23,9 @@ type Account struct {
 // LookupAccount finds a user. A group other than "" replaces the user's primary group.
 // A static binary reads only /etc/passwd, so users from a directory come through getent.
 func LookupAccount(ctx context.Context, name, group string) (*Account, error) {
+	if err := checkAccounts(); err != nil {
+		return nil, err
+	}
 	var groups []string
 	u, err := user.Lookup(name)
 	if err == nil {

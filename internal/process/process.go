@@ -16,8 +16,6 @@ import (
 const (
 	// MaxOutput is how much of each stream is kept. The rest is read and counted.
 	MaxOutput = 32 << 20
-	// termGrace is how long a process has between SIGTERM and SIGKILL.
-	termGrace = 700 * time.Millisecond
 	// killGrace is how long to wait for a killed process, which may be stuck in the kernel.
 	killGrace = 300 * time.Millisecond
 )
@@ -35,6 +33,8 @@ var (
 type Command struct {
 	// Args holds the program, which is looked for in Env's PATH, and its arguments.
 	Args []string
+	// Line, if set, is the command line as a program on Windows gets it, in place of one quoted from Args.
+	Line string
 	Dir  string
 	// Env is the whole environment. Nil inherits this process's.
 	Env   []string
@@ -151,26 +151,20 @@ func (c Command) prepare() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Path: program, Args: c.Args, Dir: c.Dir, Env: c.Env, SysProcAttr: ownSession(c.As)}
-	if c.Umask != "" {
-		// A umask belongs to the whole process, so only a child can set one safely.
-		cmd.Path = systemShell
-		cmd.Args = append([]string{"sh", "-c", `umask "$0" && exec "$@"`, c.Umask, program}, c.Args[1:]...)
-	}
-	return cmd, nil
+	return c.withProgram(program)
 }
 
 func (c Command) program() (string, error) {
 	name := c.Args[0]
-	if strings.ContainsRune(name, filepath.Separator) {
+	if isPath(name) {
 		return name, nil
 	}
 	if c.Env == nil {
 		return exec.LookPath(name)
 	}
-	search := "/bin:/usr/bin"
+	search := defaultPath()
 	for _, variable := range c.Env {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
+		if name, path, _ := strings.Cut(variable, "="); VariableName(name) == "PATH" {
 			search = path
 		}
 	}
@@ -180,16 +174,18 @@ func (c Command) program() (string, error) {
 	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
 }
 
+func isPath(name string) bool { return strings.Contains(filepath.ToSlash(name), "/") }
+
 // Which returns the executable that name stands for in a list of folders, or "".
 func Which(name, search string) string {
 	folders := filepath.SplitList(search)
-	if strings.ContainsRune(name, filepath.Separator) {
+	if isPath(name) {
 		folders = []string{""}
 	}
 	for _, folder := range folders {
 		if candidate := filepath.Join(folder, name); filepath.IsAbs(candidate) {
-			if _, err := exec.LookPath(candidate); err == nil {
-				return candidate
+			if found, err := exec.LookPath(candidate); err == nil {
+				return found
 			}
 		}
 	}

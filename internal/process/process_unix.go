@@ -4,12 +4,30 @@ package process
 
 import (
 	"os"
+	"os/exec"
 	"strconv"
 	"sync"
 	"syscall"
 )
 
 const systemShell = "/bin/sh"
+
+func checkAccounts() error { return nil }
+
+func defaultPath() string { return "/bin:/usr/bin" }
+
+// VariableName is the spelling under which the system tells one variable from another.
+func VariableName(name string) string { return name }
+
+func (c Command) withProgram(program string) (*exec.Cmd, error) {
+	cmd := &exec.Cmd{Path: program, Args: c.Args, Dir: c.Dir, Env: c.Env, SysProcAttr: ownSession(c.As)}
+	if c.Umask != "" {
+		// A umask belongs to the whole process, so only a child can set one safely.
+		cmd.Path = systemShell
+		cmd.Args = append([]string{"sh", "-c", `umask "$0" && exec "$@"`, c.Umask, program}, c.Args[1:]...)
+	}
+	return cmd, nil
+}
 
 // A session is also a process group, and unlike a group it keeps children that make groups of their own.
 func ownSession(as *Account) *syscall.SysProcAttr {

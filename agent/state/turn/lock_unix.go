@@ -8,6 +8,8 @@ import (
 	"syscall"
 )
 
+func openGate(folder string) (*os.File, error) { return os.Open(folder) }
+
 func lock(file *os.File) error {
 	for {
 		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); !errors.Is(err, syscall.EINTR) {

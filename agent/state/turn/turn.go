@@ -123,21 +123,21 @@ func Holders(cacheDir string) (holders []Holder, err error) {
 
 // inspect gives use the living holders, while no other can join.
 func inspect(folder string, use func([]Holder) error) error {
-	dir, err := os.Open(folder)
+	gate, err := openGate(folder)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	if err := lock(dir); err != nil {
+	defer gate.Close()
+	if err := lock(gate); err != nil {
 		return err
 	}
-	names, err := dir.Readdirnames(0)
+	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
 	}
 	var holders []Holder
-	for _, name := range names {
-		if holder, alive := read(filepath.Join(folder, name)); alive {
+	for _, entry := range entries {
+		if holder, alive := read(filepath.Join(folder, entry.Name())); alive {
 			holders = append(holders, holder)
 		}
 	}
@@ -150,11 +150,11 @@ func read(path string) (holder Holder, alive bool) {
 	if err != nil {
 		return holder, false
 	}
-	defer ticket.Close()
 	if !isLocked(ticket) {
-		_ = os.Remove(path)
+		_, _ = ticket.Close(), os.Remove(path) // Windows removes no open file
 		return holder, false
 	}
+	defer ticket.Close()
 	content, _ := io.ReadAll(ticket)
 	_ = json.Unmarshal(content, &holder) // a nameless run is in the way all the same
 	holder.number, _ = strconv.Atoi(filepath.Base(path))

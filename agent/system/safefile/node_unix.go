@@ -9,12 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Node is a pipe or a device.
-type Node struct {
-	Kind         fs.FileMode
-	Major, Minor uint32
-}
-
 // NodeOf describes a file as a Node.
 func NodeOf(info fs.FileInfo) Node {
 	device := uint64(info.Sys().(*syscall.Stat_t).Rdev) //nolint:unconvert // its type differs between systems

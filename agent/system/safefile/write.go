@@ -131,13 +131,13 @@ func (p Place) draft(name string, perms *Perms) (*os.File, error) {
 }
 
 func (p Place) fill(draft *os.File, content io.Reader, perms Perms, hasOld bool) error {
-	if _, err := io.Copy(draft, content); err != nil {
-		return err
-	}
 	if hasOld {
 		if err := p.copyAttributes(draft, *perms.Mode); err != nil {
 			return err
 		}
+	}
+	if _, err := io.Copy(draft, content); err != nil {
+		return err
 	}
 	if perms.Mode != nil {
 		if err := draft.Chmod(*perms.Mode); err != nil {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package process
 
 import (
@@ -10,6 +12,9 @@ import (
 	"syscall"
 	"time"
 )
+
+// termGrace is how long a process has between SIGTERM and SIGKILL.
+const termGrace = 700 * time.Millisecond
 
 // tree is a command's session and every descendant of it. Without /proc it has no
 // members, and signals reach the leader's process group alone.
@@ -72,6 +77,9 @@ func liveProcesses() []member {
 	}
 	return all
 }
+
+// Delivers reports whether the system has a way to send a signal to a command.
+func Delivers(syscall.Signal) bool { return true }
 
 // end asks the tree to stop, and kills what has not after termGrace.
 func (t *tree) end(leaderExited <-chan struct{}) {

@@ -1,0 +1,50 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+func checkAccounts() error {
+	return errors.New("brine cannot act as another user (runas, user) on Windows")
+}
+
+func defaultPath() string { return filepath.Join(os.Getenv("SystemRoot"), "System32") }
+
+// VariableName is the spelling under which the system tells one variable from another.
+func VariableName(name string) string { return strings.ToUpper(name) }
+
+// hideInherited has nothing to do: a command gets only the handles that are listed for it.
+func hideInherited() {}
+
+func (c Command) withProgram(program string) (*exec.Cmd, error) {
+	if c.Umask != "" {
+		return nil, errors.New("there is no umask on Windows")
+	}
+	// cmd.exe reads a batch file's arguments once more, by rules that no quoting satisfies.
+	if kind := strings.ToLower(filepath.Ext(program)); c.Line == "" && (kind == ".bat" || kind == ".cmd") {
+		if at := slices.IndexFunc(c.Args[1:], func(arg string) bool { return strings.ContainsAny(arg, "\"%\r\n") }); at >= 0 {
+			return nil, fmt.Errorf("argument %d of a batch file holds a quote, a percent sign or a line break, which cmd.exe would act on", at+1)
+		}
+		c.Line = `"` + program + `"`
+		for _, arg := range c.Args[1:] {
+			if arg == "" || strings.ContainsAny(arg, " \t&|<>^(),;=") {
+				arg = `"` + arg + `"`
+			}
+			c.Line += " " + arg
+		}
+		program = filepath.Join(defaultPath(), "cmd.exe")
+		c.Line = `"` + program + `" /s /c "` + c.Line + `"`
+	}
+	// With a console of its own, a command is out of the reach of a Ctrl+C that is meant for the minion.
+	attributes := &syscall.SysProcAttr{CmdLine: c.Line, CreationFlags: windows.CREATE_NO_WINDOW}
+	return &exec.Cmd{Path: program, Args: c.Args, Dir: c.Dir, Env: c.Env, SysProcAttr: attributes}, nil
+}
