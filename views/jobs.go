@@ -93,7 +93,7 @@ func (t jobTable) row(job *fleet.Job) line {
 // call is a job's function and arguments.
 func (s screen) call(job *fleet.Job) string {
 	words := []string{cmp.Or(job.Fun, "?")}
-	args := source.Event{Event: event.Event{Data: value.NewDict().Set("arg", value.NewList(job.Args[:min(len(job.Args), 20)]...))}}
+	args := source.Event{Event: event.Event{Data: value.NewDict().SetStr("fun", job.Fun).Set("arg", value.NewList(job.Args[:min(len(job.Args), 20)]...))}}
 	if !s.Reveal {
 		args, _ = args.Masked()
 	}

@@ -51,6 +51,10 @@ func (r *Recorder) Write(o Observation) {
 		switch fact := o.Fact.(type) {
 		case Event:
 			o.Fact, _ = fact.Masked()
+		case Grains:
+			masked, _ := maskSecrets(fact.Data)
+			fact.Data, _ = masked.(*value.Dict)
+			o.Fact = fact
 		case Pillar:
 			o.Fact = r.maskPillar(fact)
 		}

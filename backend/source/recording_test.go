@@ -83,13 +83,19 @@ func TestPlainJSONOutputAndATornEndReplay(t *testing.T) {
 
 func TestMasked(t *testing.T) {
 	for given, want := range map[string]string{
-		`{"fun":"pillar.items","return":{"a":[1,"s"]}}`:                  `{"fun":"pillar.items","return":{"a":["*","*"]}}`,
-		`{"fun":["test.ping","pillar.get"],"return":{"pillar.get":"s"}}`: `{"fun":["test.ping","pillar.get"],"return":{"pillar.get":"*"}}`,
-		`{"fun":"runner.cache.pillar","return":{"web":{"a":1}}}`:         `{"fun":"runner.cache.pillar","return":{"web":{"a":"*"}}}`,
-		`{"fun":"config.get","return":"s"}`:                              `{"fun":"config.get","return":"*"}`,
-		`{"arg":["web",{"__kwarg__":true,"pillar":{"a":"s"}}]}`:          `{"arg":["web",{"__kwarg__":true,"pillar":{"a":"*"}}]}`,
-		`{"fun_args":["pillar={a: s}"],"return":true}`:                   `{"fun_args":["pillar=*"],"return":true}`,
-		`{"fun":"saltutil.refresh_pillar","return":true}`:                `{"fun":"saltutil.refresh_pillar","return":true}`,
+		`{"fun":"pillar.items","return":{"a":[1,"s"]}}`:                                    `{"fun":"pillar.items","return":{"a":["*","*"]}}`,
+		`{"fun":["test.ping","pillar.get"],"return":{"pillar.get":"s"}}`:                   `{"fun":["test.ping","pillar.get"],"return":{"pillar.get":"*"}}`,
+		`{"fun":"runner.cache.pillar","return":{"web":{"a":1}}}`:                           `{"fun":"runner.cache.pillar","return":{"web":{"a":"*"}}}`,
+		`{"fun":"config.get","return":"s"}`:                                                `{"fun":"config.get","return":"*"}`,
+		`{"arg":["web",{"__kwarg__":true,"pillar":{"a":"s"}}]}`:                            `{"arg":["web",{"__kwarg__":true,"pillar":{"a":"*"}}]}`,
+		`{"fun_args":["pillar={a: s}"],"return":true}`:                                     `{"fun_args":["pillar=*"],"return":true}`,
+		`{"fun":"runner.salt.execute","fun_args":["*","pillar.items"],"return":{"a":"s"}}`: `{"fun":"runner.salt.execute","fun_args":["*","pillar.items"],"return":{"a":"*"}}`,
+		`{"fun":"file.read","fun_args":["config.yaml"],"return":"s"}`:                      `{"fun":"file.read","fun_args":["config.yaml"],"return":"s"}`,
+		`{"fun":"runner.jobs.lookup_jid","return":{"a":"s"}}`:                              `{"fun":"runner.jobs.lookup_jid","return":{"a":"*"}}`,
+		`{"return":{"fun":"shadow.set_password","arg":["a","s"]}}`:                         `{"return":{"fun":"shadow.set_password","arg":["*","*"]}}`,
+		`{"headers":{"Authorization":"s"},"db_pass":1,"token":"","gen_password":true}`:     `{"headers":{"Authorization":"*"},"db_pass":"*","token":"","gen_password":true}`,
+		`{"diff":"+secret: s\n+a: b","arg":["password=s","https://a:s@b"]}`:                `{"diff":"+secret: *\n+a: b","arg":["password=*","https://*@b"]}`,
+		`{"fun":"saltutil.refresh_pillar","return":true}`:                                  `{"fun":"saltutil.refresh_pillar","return":true}`,
 	} {
 		e := NewEvent(event.Event{Tag: "x", Data: dict(t, given)})
 		masked, changed := e.Masked()

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brine/cmd/cli"
+	"brine/internal/plain"
 	"brine/internal/version"
 )
 
@@ -31,7 +32,7 @@ func main() {
 	status, message := cli.Status(ctx, commandFor(name).ExecuteContext(ctx))
 	stop()
 	if message != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", name, message)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, plain.Text(message.Error()))
 	}
 	os.Exit(status)
 }

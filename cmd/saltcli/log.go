@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"brine/internal/config"
+	"brine/internal/logging"
 )
 
 // logFlags say where a command logs. Unlike a daemon, it writes no file unless asked to.
@@ -36,14 +37,14 @@ func (l *logFlags) openLog(command *cobra.Command) (closeLog func(), _ error) {
 	if err != nil {
 		return nil, usagef("--log-file-level: %w", err)
 	}
-	console := slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level})
+	console := logging.NewTextHandler(command.ErrOrStderr(), level)
 	if l.log = slog.New(console); l.logFile == "" {
 		return func() {}, nil
 	}
-	file, err := os.OpenFile(l.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	file, err := os.OpenFile(l.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, usagef("--log-file: %w", err)
 	}
-	l.log = slog.New(slog.NewMultiHandler(console, slog.NewTextHandler(file, &slog.HandlerOptions{Level: fileLevel})))
+	l.log = slog.New(slog.NewMultiHandler(console, logging.NewTextHandler(file, fileLevel)))
 	return func() { _ = file.Close() }, nil
 }

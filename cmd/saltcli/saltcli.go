@@ -16,6 +16,7 @@ import (
 	"brine/cmd/cli"
 	"brine/internal/config"
 	"brine/internal/function"
+	"brine/internal/plain"
 	"brine/internal/value"
 	"brine/internal/version"
 )
@@ -195,6 +196,6 @@ func usagef(format string, args ...any) error {
 
 // failWith ends a command with a message in Salt's exact words, since scripts match on them.
 func failWith(command *cobra.Command, status int, format string, args ...any) error {
-	fmt.Fprintf(command.ErrOrStderr(), format+"\n", args...)
+	fmt.Fprintln(command.ErrOrStderr(), plain.Text(fmt.Sprintf(format, args...)))
 	return cli.Exit(status)
 }

@@ -28,10 +28,7 @@ type formats struct{ text, json slog.LevelVar }
 
 func (f *formats) handlers(out io.Writer) []slog.Handler {
 	f.set(config.LogQuiet, false)
-	return []slog.Handler{
-		slog.NewTextHandler(out, &slog.HandlerOptions{Level: &f.text, ReplaceAttr: hideSecrets}),
-		slog.NewJSONHandler(out, &slog.HandlerOptions{Level: &f.json, ReplaceAttr: hideSecrets}),
-	}
+	return []slog.Handler{NewTextHandler(out, &f.text), newJSONHandler(out, &f.json)}
 }
 
 func (f *formats) set(level slog.Level, asJSON bool) {

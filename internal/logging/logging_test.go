@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"brine/internal/testfleet"
 )
@@ -61,6 +62,18 @@ func TestSecretsAreHidden(t *testing.T) {
 	log.Apply(Settings{})
 	log.Warn("from https://t0ken@git/x", "password", 1234, "error", errors.New("dial postgres://u:p@ss@db:5/x and ssh://host/a@b"))
 	testfleet.Expect(t, "the line", taken(&out), `WARN msg="from https://***@git/x" password=*** error="dial postgres://***@db:5/x and ssh://host/a@b"`+"\n")
+}
+
+func TestALineHoldsNothingThatATerminalActsOn(t *testing.T) {
+	for _, asJSON := range []bool{false, true} {
+		var out bytes.Buffer
+		log := New(&out)
+		log.Apply(Settings{JSON: asJSON})
+		log.Warn("a\x1b[2J\n", "minion", "b\u009b2J\u202e\x7f", "error", errors.New("c\r\x9b"))
+		if !regexp.MustCompile(`^[ -~\x{fffd}]+\n$`).MatchString(out.String()) || !utf8.Valid(out.Bytes()) {
+			t.Errorf("got %q", &out)
+		}
+	}
 }
 
 func TestALoggerInUseFollowsNewSettingsAndRotation(t *testing.T) {

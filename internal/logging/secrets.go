@@ -1,35 +1,42 @@
 package logging
 
 import (
+	"io"
 	"log/slog"
-	"strings"
+
+	"brine/internal/plain"
+	"brine/internal/secret"
 )
 
 const hidden = "***"
 
+// NewTextHandler writes lines of text, without secrets.
+func NewTextHandler(out io.Writer, level slog.Leveler) slog.Handler {
+	return slog.NewTextHandler(out, &slog.HandlerOptions{Level: level, ReplaceAttr: hideSecrets})
+}
+
+func newJSONHandler(out io.Writer, level slog.Leveler) slog.Handler {
+	return slog.NewJSONHandler(plainJSON{out}, &slog.HandlerOptions{Level: level, ReplaceAttr: hideSecrets})
+}
+
+// plainJSON is given a whole line at a time.
+type plainJSON struct{ out io.Writer }
+
+func (p plainJSON) Write(line []byte) (int, error) {
+	_, err := io.WriteString(p.out, plain.JSON(string(line)))
+	return len(line), err
+}
+
 // hideSecrets is the last guard. Callers pass no secrets, but a library's error may quote an address that holds one.
 func hideSecrets(_ []string, attribute slog.Attr) slog.Attr {
-	switch attribute.Key {
-	case "password", "passphrase", "secret", "token":
+	if secret.IsName(attribute.Key) {
 		return slog.String(attribute.Key, hidden)
 	}
 	if err, isError := attribute.Value.Any().(error); isError {
-		return slog.String(attribute.Key, hideCredentials(err.Error()))
+		return slog.String(attribute.Key, secret.HideLogins(err.Error(), hidden))
 	}
 	if attribute.Value.Kind() == slog.KindString {
-		return slog.String(attribute.Key, hideCredentials(attribute.Value.String()))
+		return slog.String(attribute.Key, secret.HideLogins(attribute.Value.String(), hidden))
 	}
 	return attribute
-}
-
-// hideCredentials blanks all before the @ of each URL, since a token may stand in for the user's name.
-func hideCredentials(text string) string {
-	parts := strings.Split(text, "://")
-	for i, part := range parts[1:] {
-		end := strings.IndexAny(part+"/", "/ \t\n")
-		if at := strings.LastIndexByte(part[:end], '@'); at >= 0 {
-			parts[i+1] = hidden + part[at:]
-		}
-	}
-	return strings.Join(parts, "://")
 }

@@ -12,11 +12,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"brine/internal/secret"
 	"brine/internal/value"
 )
 
@@ -43,7 +43,9 @@ type Request struct {
 // sent it, never decompressed, and reading more of it than http_max_body fails.
 func Do(ctx context.Context, opts *value.Dict, r Request) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(r.Method, http.MethodGet), r.URL, strings.NewReader(r.Body))
-	if err != nil {
+	if err != nil && Redact(r.URL) != r.URL {
+		return nil, errors.New("the address is not a valid URL; write / ? # and % in a password as %2F %3F %23 and %25") // the library would quote a part of it
+	} else if err != nil {
 		return nil, withoutURL(err)
 	}
 	if r.Header != nil {
@@ -126,9 +128,4 @@ func Failure(response *http.Response) string {
 }
 
 // Redact hides the user and password of an address.
-func Redact(address string) string {
-	if !strings.Contains(address, "@") {
-		return address
-	}
-	return regexp.MustCompile(`(https?)://[^/]*@`).ReplaceAllString(address, "$1://<redacted>@")
-}
+func Redact(address string) string { return secret.HideLogins(address, "<redacted>") }

@@ -3,12 +3,12 @@ package output
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"brine/internal/jinja/builtin"
+	"brine/internal/plain"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -90,15 +90,7 @@ func renderJSON(data value.Value, options Options) string {
 	if !options.Terminal {
 		return text
 	}
-	var escaped strings.Builder
-	for _, c := range text {
-		if isControl(c) {
-			fmt.Fprintf(&escaped, `\u%04x`, c)
-		} else {
-			escaped.WriteRune(c)
-		}
-	}
-	return escaped.String()
+	return plain.JSON(text)
 }
 
 func renderYAML(data value.Value, indent *int) string {

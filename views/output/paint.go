@@ -2,7 +2,8 @@ package output
 
 import (
 	"strings"
-	"unicode"
+
+	"brine/internal/plain"
 )
 
 type color string
@@ -41,20 +42,8 @@ func (p painter) harmless(text string) string {
 	if !p.terminal {
 		return text
 	}
-	return Harmless(text)
+	return plain.Text(text)
 }
 
-// Harmless replaces with "?" every character that a terminal would act on, but for tabs and newlines.
-func Harmless(text string) string {
-	return strings.Map(func(c rune) rune {
-		if isControl(c) {
-			return '?'
-		}
-		return c
-	}, text)
-}
-
-// isControl includes the marks that reorder text.
-func isControl(c rune) bool {
-	return unicode.IsControl(c) && c != '\n' && c != '\t' || c >= '\u202a' && c <= '\u202e' || c >= '\u2066' && c <= '\u2069'
-}
+// Harmless is for what a command prints besides results.
+func Harmless(text string) string { return plain.Text(text) }

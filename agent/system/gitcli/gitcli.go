@@ -20,6 +20,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/process"
+	"brine/internal/web"
 )
 
 // Repo is a folder, which need not be a repository yet, and how to reach its remote.
@@ -119,7 +120,7 @@ func (r *Repo) identityFile(ctx context.Context, identity string, files *filecli
 
 // Redact hides the names and passwords in web addresses.
 func Redact(text string) string {
-	return regexp.MustCompile(`(?i)(https?://)[^/\s]*@`).ReplaceAllString(text, "$1<redacted>@")
+	return regexp.MustCompile(`(?i)https?://\S*`).ReplaceAllStringFunc(text, web.Redact)
 }
 
 func (r *Repo) run(ctx context.Context, dir string, env, args []string) (string, error) {
