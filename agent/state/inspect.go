@@ -80,7 +80,7 @@ func (s *Session) Inspect(ctx context.Context, names []string) (found Inspection
 	}
 	note(s.preflight(ctx, chunks, true), Unsupported)
 	note(s.foreseeable(ctx, chunks), Broken)
-	note(slices.Concat(s.doubts, s.compiler.Oddities), Doubtful)
+	note(slices.Concat(s.doubts, s.compiler.Oddities, startingStockSalt(chunks)), Doubtful)
 	found.Rendered, found.States = s.compiler.Rendered(), len(chunks)
 	return found
 }
@@ -119,6 +119,21 @@ func (s *Session) foreseeable(ctx context.Context, chunks []*compile.Chunk) (pro
 			return !errors.Is(err, fs.ErrNotExist)
 		}) {
 			problems = append(problems, compile.Problem{At: chunk.Place("source"), Text: fmt.Sprintf("State '%s': the source %s is not in the tree", chunk.ID(), sources[0])})
+		}
+	}
+	return problems
+}
+
+// stockUnits are Salt's services, each with the one of brine's that it cannot run beside.
+var stockUnits = map[string]string{"salt-minion": "brine-minion", "salt-master": "brine-master", "salt-api": "brine-master"}
+
+// startingStockSalt lists the states that would undo a migration.
+func startingStockSalt(chunks []*compile.Chunk) (problems compile.Problems) {
+	for _, chunk := range chunks {
+		unit := strings.TrimSuffix(chunk.Low.Str("name"), ".service")
+		if ours := stockUnits[unit]; ours != "" && slices.Contains([]string{"service.running", "service.enabled", "service.unmasked"}, chunk.Function()) {
+			problems = append(problems, compile.Problem{At: chunk.Place(), Text: fmt.Sprintf(
+				"State '%s': starting %s stops %s, and fails while it is masked; name %[3]s where brine runs", chunk.ID(), unit, ours)})
 		}
 	}
 	return problems

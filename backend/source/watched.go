@@ -15,6 +15,7 @@ import (
 
 	"brine/internal/event"
 	"brine/internal/history"
+	"brine/internal/stockcache"
 	"brine/internal/value"
 )
 
@@ -27,10 +28,13 @@ const (
 // WatchEnded is the gap that lasts while brine daemon --watch does not run.
 func WatchEnded() Gap { return Gap{Down: true, Reason: "brine daemon --watch was not running"} }
 
+// WatchFile is the name of a watch's history in a master's cachedir.
+const WatchFile = "brine-watch.db"
+
 // watchPath is beside a master's cache, where any user of that master finds it, or else in this user's state folder.
 func (m *master) watchPath() string {
 	if m.cache != "" {
-		return filepath.Join(m.cache, "brine-watch.db")
+		return filepath.Join(m.cache, WatchFile)
 	}
 	dir := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(dir) {
@@ -40,9 +44,15 @@ func (m *master) watchPath() string {
 	return filepath.Join(dir, "brine", "watch-"+hex.EncodeToString(sum[:8])+".db")
 }
 
+// keepsOwnHistory is true of a brine master, until its folder goes back to stock Salt.
+func (m *master) keepsOwnHistory() bool {
+	return m.cache != "" && exists(history.Path(m.cache)) && !stockcache.RanLast(m.cache)
+}
+
 // historyPath prefers a brine master's own file.
 func (m *master) historyPath() string {
-	if own := history.Path(m.cache); m.cache != "" && (exists(own) || !exists(m.watchPath())) {
+	own := history.Path(m.cache)
+	if m.keepsOwnHistory() || m.cache != "" && !exists(own) && !exists(m.watchPath()) {
 		return own
 	}
 	return m.watchPath()
@@ -57,8 +67,8 @@ func (s Source) ClaimHistory(ctx context.Context) (path string, release func(), 
 	if !s.Live() {
 		return "", nil, fmt.Errorf("%s is a recording, and only a live source can be watched", s.where)
 	}
-	if own := history.Path(s.master.cache); s.master.cache != "" && exists(own) {
-		return "", nil, fmt.Errorf("%s is a brine master, which keeps its own history; if it has gone back to stock Salt, remove %s", s.name, own)
+	if s.master.keepsOwnHistory() {
+		return "", nil, fmt.Errorf("%s is a brine master, which keeps its own history; if it is going back to stock Salt, start salt-master first", s.name)
 	}
 	path = s.master.watchPath()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

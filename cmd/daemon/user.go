@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"brine/backend/source"
 	"brine/cmd/cli"
 	"brine/internal/config"
 	"brine/internal/process"
@@ -25,9 +26,18 @@ func (d *daemon) becomeUser(ctx context.Context) error {
 			return fmt.Errorf("user: the master's is '%s' and the minion's is '%s', but a process has one; run them apart", first.User, last.User)
 		}
 	}
+	if len(configured) == 0 { // a watch alone
+		name = cmp.Or(name, d.roles[0].settings().RunAs())
+	}
 	account, err := cli.AccountFor(ctx, name)
 	if account == nil {
 		return err
+	}
+	if dir := d.roles[0].settings().CacheDir; len(configured) == 0 && dir != "" {
+		kept, _ := fs.Glob(os.DirFS(dir), source.WatchFile+"*")
+		for _, name := range kept {
+			handOverFile(account, filepath.Join(dir, name))
+		}
 	}
 	for _, r := range configured {
 		settings := r.settings()
@@ -48,6 +58,10 @@ func handOverLog(account *process.Account, path string) {
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
 		_ = cli.HandOver(account, filepath.Dir(path))
 	}
+	handOverFile(account, path)
+}
+
+func handOverFile(account *process.Account, path string) {
 	if file, err := openUnlinked(path, 0o600); err == nil {
 		_, _ = cli.GiveFile(account, file), file.Close()
 	}

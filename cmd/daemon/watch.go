@@ -35,6 +35,10 @@ func watchRole(specs []string) role {
 				settings.Daemon.MetricsAddress = cmp.Or(settings.Daemon.MetricsAddress, theirs.Daemon.MetricsAddress)
 			}
 		}
+		// Its history goes in that master's cachedir, where root must not write for another user.
+		if theirs := sources[0].Settings(); len(sources) == 1 && theirs != nil && os.Geteuid() == 0 {
+			settings.User, settings.CacheDir = theirs.User, theirs.CacheDir
+		}
 		return loadedRole{
 			settings: func() *config.Common { return settings },
 			start: func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) (service, error) {

@@ -81,9 +81,14 @@ func publisher() string {
 }
 
 func (c *Client) secret() (string, error) {
-	secret, err := os.ReadFile(KeyPath(c.config.CacheDir, UserName()))
+	first, second := UserName(), cmp.Or(c.config.User, "root")
+	// A stock master that has a user of its own leaves root's file as an earlier master wrote it.
+	if first == "root" {
+		first, second = second, first
+	}
+	secret, err := os.ReadFile(KeyPath(c.config.CacheDir, first))
 	if errors.Is(err, fs.ErrNotExist) {
-		secret, err = os.ReadFile(KeyPath(c.config.CacheDir, cmp.Or(c.config.User, "root")))
+		secret, err = os.ReadFile(KeyPath(c.config.CacheDir, second))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w: %w", ErrMasterDown, err)

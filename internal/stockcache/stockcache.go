@@ -2,6 +2,7 @@
 package stockcache
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,4 +56,16 @@ func Newest(candidates ...string) (path string, newest fs.FileInfo, _ error) {
 		}
 	}
 	return path, newest, nil
+}
+
+// RanLast reports whether the master that started last on this folder was a stock one.
+// Each start writes a secret for local commands: Salt's is padded base64, and brine's is hexadecimal.
+func RanLast(cacheDir string) bool {
+	secrets, _ := fs.Glob(os.DirFS(cacheDir), ".*_key")
+	for i, name := range secrets {
+		secrets[i] = filepath.Join(cacheDir, name)
+	}
+	path, _, _ := Newest(secrets...)
+	secret, _ := os.ReadFile(path) // who cannot read it cannot read a history either
+	return bytes.HasSuffix(secret, []byte("="))
 }
