@@ -7,7 +7,7 @@ endif
 PREFIX ?= /usr/local
 PLATFORMS ?= linux_amd64 linux_arm64 windows_amd64 darwin_amd64 darwin_arm64
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
 .PHONY: build test lint docs demo bench chaos capture share install uninstall dist clean
@@ -59,7 +59,8 @@ install: share
 	install -m 755 bin/brine "$(DESTDIR)$(PREFIX)/bin/brine"
 	find dist/share -type f | while read -r file; do \
 		to="$(DESTDIR)$(PREFIX)/$${file#dist/}"; (umask 022; mkdir -p "$${to%/*}") && install -m 644 "$$file" "$$to" || exit; done
-	for unit in packaging/systemd/*; do sed 's|/usr/bin/brine|$(PREFIX)/bin/brine|' $$unit > "$(DESTDIR)$(PREFIX)/lib/systemd/system/$${unit##*/}"; done
+	for unit in packaging/systemd/*; do to="$(DESTDIR)$(PREFIX)/lib/systemd/system/$${unit##*/}"; \
+		sed 's|/usr/bin/brine|"$(PREFIX)/bin/brine"|' $$unit > "$$to" && chmod 644 "$$to" || exit; done
 
 uninstall:
 	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/brine lib/systemd/system/brine-*.service share/doc/brine share/man/man1/brine*.1.gz \
