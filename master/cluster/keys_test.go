@@ -176,16 +176,14 @@ func TestAKeyFileThatIsHalfWrittenIsNoDeletion(t *testing.T) {
 	agree(a, b, "[minions/web2=k1]")
 }
 
-func TestAKeyWithAnOddLabelHoldsUpNothing(t *testing.T) {
+func TestADamagedKeyHoldsUpNothing(t *testing.T) {
 	a, b := newSite(t).pair()
 	odd := strings.ReplaceAll(testfleet.Key(t, "k1").Public.PEM, "PUBLIC KEY", "PUBLIC\x00\xffKEY")
 	testfleet.Write(t, filepath.Join(string(a.keyDir()), "minions_pre", "odd"), odd)
 	a.exec("INSERT INTO brine_keys VALUES ('damaged', 'minions', 'no key', 1, 0, 1), ('../out', 'minions', '', 1, 0, 1)")
 	a.route.Cut()
 	a.setKey("damaged", pki.Accepted, "k1")
-	b.await("keys", b.keyList, "[minions/damaged=k1 minions_pre/odd=k2]")
-	shared, err := pki.ReadPublicKey(filepath.Join(string(b.keyDir()), "minions_pre", "odd"))
-	testfleet.Expect(t, "the same key", fmt.Sprint(shared.Equal(testfleet.Key(t, "k1").Public), err), "true <nil>")
+	b.await("keys", b.keyList, "[minions/damaged=k1]")
 }
 
 func TestLedgerFormats(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"brine/internal/atomicfile"
@@ -42,8 +41,7 @@ func holdingOf(folder pki.Folder, text string) (h holding, pem string, _ error) 
 	switch {
 	case err == nil:
 		sum := sha256.Sum256(key.RSA.N.Bytes())
-		// The label of a PEM block may hold any bytes, and PostgreSQL's text may not.
-		return holding{folder, hex.EncodeToString(sum[:16])}, strings.ReplaceAll(strings.ToValidUTF8(key.PEM, "?"), "\x00", "?"), nil
+		return holding{folder, hex.EncodeToString(sum[:16])}, key.PEM, nil
 	case folder == pki.Rejected || folder == "":
 		return holding{Folder: folder}, "", nil
 	}
