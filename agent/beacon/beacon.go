@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -71,7 +72,7 @@ func Kind(name string, config value.Value) string {
 func Parse(name string, config value.Value) (*Beacon, error) {
 	options, kind := Options(config), Kind(name, config)
 	if !slices.Contains(Kinds(), kind) {
-		return nil, fmt.Errorf("brine lacks the beacon '%s'; it has %s", kind, strings.Join(Kinds(), ", "))
+		return nil, lack.Errorf("brine lacks the beacon '%s'; it has %s", kind, strings.Join(Kinds(), ", "))
 	}
 	items, isList := value.AsItems(config)
 	if !isList || slices.ContainsFunc(items, func(item value.Value) bool { _, isMap := item.(*value.Dict); return !isMap }) {

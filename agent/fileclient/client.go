@@ -159,5 +159,6 @@ func SplitURL(url, saltenv string) (env, path string, ok bool) {
 	} else if before, named, found := strings.Cut(path, "?saltenv="); found {
 		path, saltenv = before, cmp.Or(named, saltenv)
 	}
-	return cmp.Or(saltenv, "base"), strings.TrimPrefix(path, "|"), true
+	// salt://{{ slspath }}/file has a third slash in an SLS at the top of the tree.
+	return cmp.Or(saltenv, "base"), strings.TrimLeft(strings.TrimPrefix(path, "|"), "/"), true
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -75,7 +76,7 @@ func (c *Client) reach(ctx context.Context, source Source) (string, error) {
 	path, ok := LocalPath(source.URL)
 	switch {
 	case !ok:
-		return "", fmt.Errorf("brine does not support %s:// sources", scheme(source.URL))
+		return "", lack.Errorf("brine does not support %s:// sources", scheme(source.URL))
 	case !filepath.IsAbs(path):
 		return "", fmt.Errorf("Path '%s' is not absolute", path)
 	}

@@ -16,6 +16,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -75,7 +76,7 @@ func (m *Modules) archiveList(ctx context.Context, c *function.Call) (value.Valu
 	if options.Strip = c.Int("strip_components"); options.Format == "" {
 		return nil, errors.New("Unable to guess archive format, please pass an 'archive_format' argument.")
 	} else if len(lacking) > 0 {
-		return nil, fmt.Errorf("brine lacks %s", lacking[0])
+		return nil, lack.Errorf("brine lacks %s", lacking[0])
 	}
 	cached, err := m.cpCache(ctx, source, c.Text("source_hash"))
 	if cached == "" || err != nil {
@@ -95,7 +96,7 @@ func (m *Modules) archiveList(ctx context.Context, c *function.Call) (value.Valu
 func archiveUnzip(ctx context.Context, c *function.Call) (value.Value, error) {
 	options, lacking := unpack.ParseOptions("zip", c.Text("options"))
 	if len(lacking) > 0 {
-		return nil, fmt.Errorf("brine lacks %s", lacking[0])
+		return nil, lack.Errorf("brine lacks %s", lacking[0])
 	}
 	options.Exclude, options.DefaultModes = arg.Commas(c.Value("excludes")), !c.Bool("extract_perms")
 	if _, err := unpack.List(ctx, c.Text("zip_file"), options); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -17,6 +16,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/lack"
 	"brine/internal/process"
 	"brine/internal/sls"
 	"brine/internal/value"
@@ -63,7 +63,7 @@ func (m *Modules) cmdScript(ctx context.Context, c *function.Call) (value.Value,
 		}
 		content = []byte(text)
 	default:
-		return nil, fmt.Errorf("brine lacks the template engine %s", engine)
+		return nil, lack.Errorf("brine lacks the template engine %s", engine)
 	}
 	words, isList := value.Strings(c.Value("args")), c.Items("args") != nil
 	if !isList && c.Bool("args") {

@@ -19,6 +19,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/lack"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -77,7 +78,7 @@ func (m *Modules) cpCache(ctx context.Context, source fileclient.Source, hash st
 
 func (m *Modules) cpRender(ctx context.Context, c *function.Call, name string, source []byte, variables *value.Dict) (string, error) {
 	if engine := c.Text("template"); engine != "jinja" {
-		return "", fmt.Errorf("brine lacks the template engine %s", engine)
+		return "", lack.Errorf("brine lacks the template engine %s", engine)
 	}
 	saltenv, name, _ := fileclient.SplitURL(name, m.cpSaltenv(c))
 	return sls.New(sls.Options{

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"brine/agent/state"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -71,7 +71,7 @@ func (m *Modules) sync(ctx context.Context, c *function.Call, name, kind string)
 		c.Retcode = answer.Retcode
 		return answer.Return, err
 	case len(paths) > 0:
-		return nil, fmt.Errorf("brine cannot run Python, and there is no salt_fallback to take %s", strings.Join(paths, ", "))
+		return nil, lack.Errorf("brine cannot run Python, and there is no salt_fallback to take %s", strings.Join(paths, ", "))
 	case kind != "all":
 		return value.NewList(), nil
 	}

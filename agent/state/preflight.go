@@ -11,6 +11,7 @@ import (
 	"brine/agent/state/execute"
 	"brine/agent/state/step"
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -20,7 +21,7 @@ import (
 func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorough bool) (lacks compile.Problems) {
 	scan := &templateScan{Session: s}
 	for _, chunk := range chunks {
-		lack := func(word, format string, args ...any) {
+		note := func(word, format string, args ...any) {
 			lacks = append(lacks, compile.Problem{At: chunk.Place(word), Text: fmt.Sprintf("State '%s': ", chunk.ID()) + fmt.Sprintf(format, args...)})
 		}
 		f := s.functions[chunk.Function()]
@@ -29,16 +30,16 @@ func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorou
 			continue
 		}
 		for _, name := range execute.Refused(chunk, f) {
-			lack(name, "brine does not support the argument '%s' of %s", name, f.Name)
+			note(name, "brine does not support the argument '%s' of %s", name, f.Name)
 		}
 		invocations, hasSlots := execute.Invocations(chunk)
 		for _, wanted := range invocations {
 			if err := s.run.Functions.Lacks(wanted.Name, wanted.Args, wanted.Kwargs); err != nil {
-				lack(wanted.Name, "%v", err)
+				note(wanted.Name, "%v", err)
 			}
 		}
 		if len(execute.Faults(chunk, f)) == 0 {
-			s.checkArguments(ctx, chunk, f, hasSlots, lack)
+			s.checkArguments(ctx, chunk, f, hasSlots, note)
 		}
 		for _, file := range s.templatesOf(ctx, chunk) {
 			if !thorough && !scan.isSuspect(ctx, file.Saltenv, file.Path) {
@@ -46,7 +47,7 @@ func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorou
 			}
 			err := scan.try(ctx, chunk, file)
 			problem := compile.Problem{At: chunk.Place("source"), Text: fmt.Sprintf("State '%s': %v", chunk.ID(), err), Cause: err}
-			if IsLack(err) {
+			if lack.Is(err) {
 				lacks = append(lacks, problem)
 			} else if err != nil {
 				s.doubts = append(s.doubts, problem)
@@ -56,7 +57,7 @@ func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorou
 	return lacks
 }
 
-func (s *Session) checkArguments(ctx context.Context, chunk *compile.Chunk, f *step.Function, hasSlots bool, lack func(word, format string, args ...any)) {
+func (s *Session) checkArguments(ctx context.Context, chunk *compile.Chunk, f *step.Function, hasSlots bool, note func(word, format string, args ...any)) {
 	arguments, declaration := execute.Arguments(chunk, f), f.Declaration()
 	bound, err := declaration.Bind(nil, arguments)
 	if err == nil {
@@ -65,7 +66,7 @@ func (s *Session) checkArguments(ctx context.Context, chunk *compile.Chunk, f *s
 				if !strings.Contains(missing, "brine") {
 					missing = "brine lacks " + missing
 				}
-				lack("", "%s", missing)
+				note("", "%s", missing)
 			}
 		}
 		return
@@ -74,7 +75,7 @@ func (s *Session) checkArguments(ctx context.Context, chunk *compile.Chunk, f *s
 	for key, held := range arguments.All() {
 		name := value.Text(key)
 		if err := declaration.CheckArgument(name, held); err != nil && (!hasSlots || function.KindOf(err) != function.BadArguments) {
-			lack(name, "%v", err)
+			note(name, "%v", err)
 		}
 	}
 }

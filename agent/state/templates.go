@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"brine/agent/state/compile"
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/sls"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -94,12 +94,12 @@ func (s *Session) review(file sls.File, err error) error {
 			Text: fmt.Sprintf("The template calls %s, which was not run since it may change something; what depends on its answer is unchecked", name)})
 	}
 	switch {
-	case err != nil && len(withheld) > 0 && !IsLack(err):
+	case err != nil && len(withheld) > 0 && !lack.Is(err):
 		return uncertain{err}
 	case err != nil:
 		return err
 	case len(missed) > 0 && s.request.Cautious:
-		return fmt.Errorf("the template asks whether there is a function %s, and brine lacks it", missed[0])
+		return lack.Errorf("the template asks whether there is a function %s, and brine lacks it", missed[0])
 	}
 	for _, name := range missed {
 		s.doubts = append(s.doubts, compile.Problem{At: placeOfCall(file, name),
@@ -116,13 +116,6 @@ func placeOfCall(file sls.File, name string) compile.Place {
 		}
 	}
 	return compile.PlaceOfFile(file, name)
-}
-
-// IsLack reports whether err says that Salt has something that brine does not. Errors cross Jinja as
-// text, so beside errors.ErrUnsupported it goes by the words in which all such messages name brine.
-func IsLack(err error) bool {
-	return err != nil && (errors.Is(err, errors.ErrUnsupported) ||
-		regexp.MustCompile(`brine (has|lacks|does not|cannot)\b|keyword arguments are not valid|does not support the argument`).MatchString(err.Error()))
 }
 
 // templateScan finds the managed templates that would fail in mid-run for lack of a function.
@@ -175,3 +168,6 @@ func (t *templateScan) try(ctx context.Context, chunk *compile.Chunk, file sls.F
 	_, err = t.trial.renderText(ctx, file)
 	return err
 }
+
+// IsLack is lack.Is.
+func IsLack(err error) bool { return lack.Is(err) }

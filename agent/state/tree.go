@@ -3,11 +3,11 @@ package state
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"brine/agent/state/compile"
+	"brine/internal/lack"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -22,8 +22,13 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return strings.Join(r.Reasons, "\n") }
 
-// Is makes what brine lacks match errors.ErrUnsupported.
-func (r *Refusal) Is(other error) bool { return r.Unsupported && other == errors.ErrUnsupported }
+// Unwrap makes an unsupported run a lack for the template that asked about it.
+func (r *Refusal) Unwrap() error {
+	if r.Unsupported {
+		return lack.Errorf("%s", r.Error())
+	}
+	return nil
+}
 
 // refuse returns nil if there are no problems.
 func (s *Session) refuse(problems compile.Problems, unsupported bool) error {
@@ -36,7 +41,7 @@ func (s *Session) refuse(problems compile.Problems, unsupported bool) error {
 		if file, line := s.compiler.Locate(problem); file != "" && !strings.Contains(text, file) {
 			text = fmt.Sprintf("%s (%s:%d)", strings.TrimSpace(text), file, line)
 		}
-		refusal.Reasons, refusal.Unsupported = append(refusal.Reasons, text), refusal.Unsupported || IsLack(problem.Cause)
+		refusal.Reasons, refusal.Unsupported = append(refusal.Reasons, text), refusal.Unsupported || lack.Is(problem.Cause)
 	}
 	return refusal
 }

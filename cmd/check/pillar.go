@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -60,7 +59,7 @@ func (t *trees) compilePillar(ctx context.Context, h *host) (sound bool) {
 			text = logged[i]
 		}
 		f.File, f.Line = t.locateInPillar(text)
-		if state.IsLack(errors.New(text)) {
+		if slices.ContainsFunc(result.Lacks, func(cause error) bool { return strings.Contains(text, cause.Error()) }) {
 			f.Severity = state.Unsupported
 		} else if skipped {
 			f.Severity = state.Doubtful

@@ -83,7 +83,7 @@ func (r *report) addLoadFailure(file string, err error) {
 func (r *report) addSettings(settings *config.Common) {
 	add := func(notices []config.Notice, severity state.Severity) {
 		for _, notice := range notices {
-			if state.IsLack(notice) {
+			if notice.Lack {
 				r.addNotice(state.Unsupported, notice)
 			} else {
 				r.addNotice(severity, notice)

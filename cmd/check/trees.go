@@ -19,6 +19,7 @@ import (
 	"brine/agent/state"
 	"brine/internal/config"
 	"brine/internal/files"
+	"brine/internal/lack"
 	"brine/internal/pillar"
 	"brine/internal/process"
 	"brine/internal/sls"
@@ -194,7 +195,7 @@ func (t *trees) checkMasterFiles(ctx context.Context, master *config.Master) {
 			shebang, _, _ := strings.Cut(string(source), "\n")
 			if err != nil {
 				t.addNotice(state.Broken, master.Locator()("reactor", fmt.Sprintf("cannot read %s: %v", name, err)))
-			} else if _, err := sls.New(sls.Options{}).Render(ctx, sls.File{Path: name, Source: []byte(shebang)}); state.IsLack(err) && strings.Contains(shebang, "#!") {
+			} else if _, err := sls.New(sls.Options{}).Render(ctx, sls.File{Path: name, Source: []byte(shebang)}); lack.Is(err) && strings.Contains(shebang, "#!") {
 				t.add(finding{Severity: state.Unsupported, File: name, Line: 1, Message: strings.TrimPrefix(err.Error(), name+":1: ")}, "")
 			}
 		}

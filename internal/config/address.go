@@ -57,10 +57,10 @@ func (r *reader) masterType() string {
 	case kind == MasterTypeStr || kind == MasterTypeFailover:
 		return kind
 	case kind == "distributed":
-		r.notice("master_type", "brine does not honour 'distributed', and uses 'failover' instead")
+		r.noticeLack("master_type", "brine does not honour 'distributed', and uses 'failover' instead")
 		return MasterTypeFailover
 	case kind == "func":
-		r.refuse("master_type", "brine cannot run a function to find its master; list the masters")
+		r.refuseLack("master_type", "brine cannot run a function to find its master; list the masters")
 	case r.text("file_client") != "local":
 		r.refuse("master_type", "'disable' needs file_client: local")
 	}

@@ -68,7 +68,7 @@ func (r *reader) api() *API {
 	}
 	for name, v := range written.All() {
 		if option := value.Text(name); !r.read[key(option)] && value.Truthy(v) && !slices.Contains(strings.Fields(apiTuning), option) {
-			r.notice(key(option), "brine does not honour this option")
+			r.noticeLack(key(option), "brine does not honour this option")
 		}
 	}
 	return a

@@ -18,14 +18,14 @@ func (r *reader) classify() {
 			continue
 		}
 		if reason := r.unsafeToIgnore(key, v); reason != "" {
-			r.refuse(key, "brine does not honour this setting and will not start with it: %s", reason)
+			r.refuseLack(key, "brine does not honour this setting and will not start with it: %s", reason)
 			continue
 		}
 		if r.read[key] || isHarmless(key) {
 			continue
 		}
 		if r.defaults.Has(key) || slices.Contains(strings.Fields(withoutDefault), key) {
-			r.notice(key, "brine does not honour this setting")
+			r.noticeLack(key, "brine does not honour this setting")
 			continue
 		}
 		if elsewhere == nil {

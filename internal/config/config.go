@@ -61,6 +61,8 @@ type Notice struct {
 	Line    int // 0 where unknown
 	Key     string
 	Message string
+	// Lack says that Salt honours the setting as it is written, and brine does not.
+	Lack bool
 }
 
 func (n Notice) Error() string {

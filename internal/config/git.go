@@ -115,7 +115,7 @@ func (r *reader) gitRemote(key string, remote GitRemote, parameters value.Value,
 		r.refuse(key, "a password would be sent over plain http; use https, or set insecure_auth")
 	}
 	if strings.HasPrefix(remote.Password, "sdb://") || strings.HasPrefix(remote.Passphrase, "sdb://") {
-		r.refuse(key, "a git credential comes from an sdb profile that brine cannot read")
+		r.refuseLack(key, "a git credential comes from an sdb profile that brine cannot read")
 	}
 	if ref := remote.Saltenvs["base"].Ref; ref != nil {
 		remote.Base = *ref

@@ -60,9 +60,9 @@ func (r *reader) logins() Logins {
 		key := "external_auth:" + backend
 		switch {
 		case !slices.Contains(LoginBackends(), backend):
-			r.notice(key, "brine lacks this back end, so nobody can log in with it; it has %s", strings.Join(LoginBackends(), ", "))
+			r.noticeLack(key, "brine lacks this back end, so nobody can log in with it; it has %s", strings.Join(LoginBackends(), ", "))
 		case r.text("eauth_acl_module") != "":
-			r.notice(key, "nobody can log in, since brine cannot take permissions from eauth_acl_module")
+			r.noticeLack(key, "nobody can log in, since brine cannot take permissions from eauth_acl_module")
 		default:
 			l.Backends[backend] = r.loginBackend(backend, key)
 		}

@@ -162,7 +162,7 @@ func (r *reader) keepJobs() time.Duration {
 func (r *reader) reactor() []ReactorRule {
 	rules := r.get("reactor")
 	if _, isFile := rules.(value.Str); isFile {
-		r.notice("reactor", "brine does not read the rules from a file of their own; list them here")
+		r.noticeLack("reactor", "brine does not read the rules from a file of their own; list them here")
 		return nil
 	}
 	var parsed []ReactorRule

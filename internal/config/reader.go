@@ -85,6 +85,21 @@ func (r *reader) refuse(key, format string, args ...any) {
 	addNotice(&r.refusals, r.locate(key, fmt.Sprintf(format, args...)))
 }
 
+// noticeLack and refuseLack are notice and refuse for what Salt would honour.
+func (r *reader) noticeLack(key, format string, args ...any) {
+	addNotice(&r.notices, r.locateLack(key, fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) refuseLack(key, format string, args ...any) {
+	addNotice(&r.refusals, r.locateLack(key, fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) locateLack(key, message string) Notice {
+	notice := r.locate(key, message)
+	notice.Lack = true
+	return notice
+}
+
 // invalid reports a bad value. It fails the load only for a setting that every
 // reader of the folder needs, so that a console can watch a master whose other settings are odd.
 func (r *reader) invalid(key, format string, args ...any) {

@@ -139,7 +139,7 @@ func (r *reader) decryptPaths() [][]string {
 	var paths [][]string
 	for _, entry := range r.pairs(key, r.get(key)) {
 		if renderer := cmp.Or(r.asText(key, entry.value), r.opts.Str("decrypt_pillar_default")); renderer != "gpg" {
-			r.notice(key, "'%s' stays encrypted: brine decrypts with gpg, but not with '%s'", entry.name, renderer)
+			r.noticeLack(key, "'%s' stays encrypted: brine decrypts with gpg, but not with '%s'", entry.name, renderer)
 			continue
 		}
 		paths = append(paths, strings.Split(entry.name, delimiter))
@@ -164,7 +164,7 @@ func (r *reader) backends() []string {
 		case "git", "gitfs":
 			backends = append(backends, "gitfs")
 		default:
-			r.notice("fileserver_backend", "brine has the backends roots and gitfs, but not '%s'", name)
+			r.noticeLack("fileserver_backend", "brine has the backends roots and gitfs, but not '%s'", name)
 		}
 	}
 	return backends
@@ -219,7 +219,7 @@ func (r *reader) extPillars() []ExtPillar {
 		case "file_tree":
 			ext.FileTree = r.fileTree(entry.value)
 		default:
-			r.notice(key, "brine has git, cmd_yaml, cmd_json and file_tree, but not '%s'; every pillar will carry an error", ext.Kind)
+			r.noticeLack(key, "brine has git, cmd_yaml, cmd_json and file_tree, but not '%s'; every pillar will carry an error", ext.Kind)
 		}
 		all = append(all, ext)
 	}
@@ -260,7 +260,7 @@ func (r *reader) fileTree(arguments value.Value) FileTree {
 			tree.Renderer = r.asText(key, v)
 		case "debug":
 		default:
-			r.refuse(key, "brine's file_tree has no argument '%s'", argument.name)
+			r.refuseLack(key, "brine's file_tree has no argument '%s'", argument.name)
 		}
 	}
 	if tree.RootDir == "" {

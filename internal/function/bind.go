@@ -70,7 +70,7 @@ func (f *Function) bindKeywords(call *Call, kwargs *value.Dict) error {
 		}
 	}
 	if len(unknown) > 0 {
-		return Errorf(Invalid, "The following keyword arguments are not valid: %s", strings.Join(unknown, ", "))
+		return Lackf(Invalid, "The following keyword arguments are not valid: %s", strings.Join(unknown, ", "))
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (f *Function) bindPositional(call *Call, args []value.Value) error {
 
 func (f *Function) check(p Param, arg value.Value) (value.Value, error) {
 	if p.role == lacking && arg != nil && !value.Equal(arg, p.fallback) {
-		return nil, Errorf(Invalid, "brine does not support the argument '%s' of %s", p.name, f.Name)
+		return nil, Lackf(Invalid, "brine does not support the argument '%s' of %s", p.name, f.Name)
 	}
 	if arg == nil && p.role != required {
 		return nil, nil

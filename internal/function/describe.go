@@ -48,14 +48,14 @@ func (f *Function) CheckArgument(name string, arg value.Value) error {
 	if slices.ContainsFunc(f.Params, func(p Param) bool { return p.role == keywords }) {
 		return nil
 	}
-	return Errorf(Invalid, "'%s' is an invalid keyword argument for '%s' in brine", name, f.Name)
+	return Lackf(Invalid, "'%s' is an invalid keyword argument for '%s' in brine", name, f.Name)
 }
 
 // Lacks says whether a call needs a function or an argument that brine does not have, without making it.
 func (r *Registry) Lacks(name string, args []value.Value, kwargs *value.Dict) error {
 	f := r.functions[name]
 	if f == nil {
-		return Errorf(Missing, "'%s' is not available: brine has no such function", name)
+		return Lackf(Missing, "'%s' is not available: brine has no such function", name)
 	}
 	_, err := f.Bind(args, kwargs)
 	if KindOf(err) != Invalid {

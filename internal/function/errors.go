@@ -3,6 +3,8 @@ package function
 import (
 	"errors"
 	"fmt"
+
+	"brine/internal/lack"
 )
 
 // Kind says how Salt words a failure.
@@ -33,6 +35,11 @@ func (e *Error) Unwrap() error { return e.Err }
 // Errorf returns an error of the given kind.
 func Errorf(kind Kind, format string, args ...any) error {
 	return &Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}
+
+// Lackf is Errorf for a function or an argument that Salt may have, and brine does not.
+func Lackf(kind Kind, format string, args ...any) error {
+	return &Error{Kind: kind, Err: lack.Errorf(format, args...)}
 }
 
 // KindOf returns the kind of any error.

@@ -86,7 +86,7 @@ func (r *Registry) Run(ctx context.Context, job *value.Dict, name string, arg []
 func (r *Registry) call(ctx context.Context, job *value.Dict, name string, args []value.Value, kwargs *value.Dict) (returned value.Value, retcode int, err error) {
 	f := r.functions[name]
 	if f == nil {
-		return nil, 0, Errorf(Missing, "'%s' is not available.", name)
+		return nil, 0, Lackf(Missing, "'%s' is not available.", name)
 	}
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"brine/internal/jinja/py"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -33,7 +34,7 @@ func (s salt) Attr(m *py.Machine, name string) (value.Value, bool) {
 	case s.has(name):
 		return saltFunction{s.render, name}, true
 	}
-	return m.Missing("'salt' has no attribute '%s': brine has no such function", name), true
+	return &py.Undefined{Cause: lack.Errorf("'salt' has no attribute '%s': brine has no such function", name), Lenient: m.Lenient}, true
 }
 
 func (s salt) get(m *py.Machine, args py.Args) value.Value {
@@ -170,7 +171,7 @@ func (r *render) ifElse(m *py.Machine, args py.Args) value.Value {
 	}
 	for name := range args.Named.All() {
 		if name != value.Str("minion_id") {
-			py.Raise("ifelse() does not support the argument '%s'", name)
+			panic(py.Errorf("%w", lack.Errorf("ifelse() does not support the argument '%s'", name)))
 		}
 	}
 	for ; len(pairs) > 1; pairs = pairs[2:] {

@@ -4,13 +4,12 @@ package onmaster
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 
 	"brine/internal/config"
 	"brine/internal/files"
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/pillar"
 	"brine/internal/value"
 )
@@ -50,5 +49,5 @@ func From(ctx context.Context) (*Master, error) {
 	if master, ok := ctx.Value(masterKey{}).(*Master); ok {
 		return master, nil
 	}
-	return nil, fmt.Errorf("%w: brine does this only on a master, in an orchestration or through salt.cmd", errors.ErrUnsupported)
+	return nil, lack.Errorf("brine does this only on a master, in an orchestration or through salt.cmd")
 }

@@ -67,6 +67,8 @@ type Result struct {
 	Data *value.Dict
 	// Revision names what was read, as in "files@1a2b3c4d main@0123456789ab".
 	Revision string
+	// Lacks are the causes of those errors that Salt would not have had.
+	Lacks []error
 }
 
 // Errors returns the texts under _errors.
@@ -113,7 +115,7 @@ func (c *Compiler) compileLatest(ctx context.Context, request Request) Result {
 		j := c.newJob(request)
 		data := j.compile(ctx)
 		if attempt == maxAttempts || ctx.Err() != nil || !j.overtaken() {
-			return Result{Data: data, Revision: j.revision()}
+			return Result{Data: data, Revision: j.revision(), Lacks: j.lacks}
 		}
 	}
 }

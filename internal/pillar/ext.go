@@ -2,12 +2,12 @@ package pillar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 
 	"brine/internal/config"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -28,10 +28,10 @@ func (j *job) external(ctx context.Context, data *value.Dict) (_ *value.Dict, er
 		case "file_tree":
 			more, err = j.fileTreePillar(ctx, ext.FileTree, data)
 		default:
-			err = errors.New("brine does not have this ext_pillar")
+			err = lack.Errorf("brine does not have this ext_pillar")
 		}
 		if err != nil {
-			errs = append(errs, fmt.Sprintf("Failed to load ext_pillar %s: %v", ext.Kind, err))
+			errs = append(errs, fmt.Sprintf("Failed to load ext_pillar %s: %v", ext.Kind, j.noteLack(err)))
 		}
 		if more.Len() > 0 {
 			j.merge(data, more)

@@ -12,6 +12,7 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/gitrepo"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/version"
 )
@@ -26,6 +27,15 @@ type job struct {
 	files   map[string]fileContent          // what was read from disk, so that a file reads the same throughout
 	states  map[*gitrepo.Repo]gitrepo.State // the one revision of each remote
 	commits []string
+	lacks   []error
+}
+
+// noteLack returns err, and keeps it for Result.Lacks if it belongs there.
+func (j *job) noteLack(err error) error {
+	if lack.Is(err) {
+		j.lacks = append(j.lacks, err)
+	}
+	return err
 }
 
 func (j *job) logError(message string, args ...any) {

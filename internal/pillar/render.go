@@ -46,7 +46,8 @@ func (t *tree) render(ctx context.Context, f sls.File, name string, defaults *va
 		t.renderer = t.newRenderer(t)
 	}
 	f.SLS, f.Context = name, defaults
-	return t.renderer.Render(ctx, f)
+	data, err := t.renderer.Render(ctx, f)
+	return data, t.noteLack(err)
 }
 
 // renderForFunction serves slsutil.renderer, whose templates import from file_roots, not from pillar.

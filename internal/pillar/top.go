@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"brine/internal/lack"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -227,8 +228,8 @@ func (t *tree) matches(r rule) (bool, error) {
 	switch {
 	case err == nil:
 		return matcher.Match(target.Minion{ID: t.ID, Grains: t.Grains, Pillar: t.visible}), nil
-	case r.kind == "pcre" || errors.Is(err, errors.ErrUnsupported):
-		return false, err
+	case r.kind == "pcre" || lack.Is(err):
+		return false, t.noteLack(err)
 	}
 	// Salt goes on without a malformed target, so working trees may hold one.
 	t.logError("a target in a pillar top file matches nobody", "error", err)

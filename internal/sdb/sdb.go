@@ -2,9 +2,9 @@
 package sdb
 
 import (
-	"fmt"
 	"strings"
 
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -39,7 +39,7 @@ func (r Resolver) Find(v value.Value) (resolved value.Value, known bool, err err
 	case driver == "" || key == "":
 		return v, false, nil
 	case driver != "env":
-		return nil, true, fmt.Errorf("the sdb profile '%s' uses the driver '%s'; brine has only 'env'", profile, driver)
+		return nil, true, lack.Errorf("the sdb profile '%s' uses the driver '%s'; brine has only 'env'", profile, driver)
 	}
 	if text, ok := r.LookupEnv(key); ok {
 		return value.FromRaw(text), true, nil

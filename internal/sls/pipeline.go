@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"brine/internal/jinja/builtin"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -47,7 +48,7 @@ func (r *Renderer) checkRenderer(name string, options []string) error {
 	barred := value.Strings(r.options.Opts.Get("renderer_blacklist"))
 	switch option := strings.TrimSpace(strings.Join(options, " ")); {
 	case !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name):
-		return fmt.Errorf("the renderer %q is not available: brine has jinja, yaml, json and gpg", name)
+		return lack.Errorf("the renderer %q is not available: brine has jinja, yaml, json and gpg", name)
 	case len(allowed) > 0 && !slices.Contains(allowed, name) || slices.Contains(barred, name):
 		return fmt.Errorf("the renderer %q is disallowed by renderer_whitelist or renderer_blacklist", name)
 	case name == "jinja" && option != "" && option != "-s":

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/lack"
 	"brine/internal/pyre"
 	"brine/internal/value"
 )
@@ -108,14 +109,9 @@ func (c *compiler) compile(expr value.Value, kind, delimiter string) (predicate,
 	return nil, unsupportedKind(kind)
 }
 
-// unsupportedKind is an errors.ErrUnsupported.
-type unsupportedKind string
-
-func (k unsupportedKind) Error() string {
-	return fmt.Sprintf("brine does not support the target type '%s'", string(k))
+func unsupportedKind(kind string) error {
+	return lack.Errorf("brine does not support the target type '%s'", kind)
 }
-
-func (unsupportedKind) Unwrap() error { return errors.ErrUnsupported }
 
 func asText(v value.Value) string {
 	if text, ok := value.AsString(v); ok {

@@ -2,9 +2,9 @@ package compile
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"brine/internal/lack"
 	"brine/internal/sls"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -129,7 +129,7 @@ func (c *Compiler) targets(at Place, expr value.Value, entries []value.Value, pr
 	if err == nil {
 		return matcher.Match(c.Minion)
 	}
-	if errors.Is(err, errors.ErrUnsupported) || !slices.Contains([]string{"compound", "nodegroup", "ipcidr", "grain", "pillar"}, kind) {
+	if lack.Is(err) || !slices.Contains([]string{"compound", "nodegroup", "ipcidr", "grain", "pillar"}, kind) {
 		problems.addFailure(at, "The target '"+value.Text(expr)+"' of the top file cannot be matched", err)
 	} else {
 		c.Oddities.add(at, "The target '%s' of the top file matches nobody: %v", value.Text(expr), err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"brine/internal/crypt"
+	"brine/internal/lack"
 )
 
 const (
@@ -26,7 +27,7 @@ func Crypt(password, salt, algorithm string) (string, error) {
 	if algorithm == "sha256" {
 		prefix, newHash = "$5$", sha256.New
 	} else if algorithm != "sha512" {
-		return "", fmt.Errorf("brine does not support the algorithm '%s', only sha512 and sha256", algorithm)
+		return "", lack.Errorf("brine does not support the algorithm '%s', only sha512 and sha256", algorithm)
 	}
 	rounds := defaultRounds
 	if setting, rest, found := strings.Cut(salt, "$"); found {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"brine/agent/system/tool"
+	"brine/internal/lack"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -75,8 +76,8 @@ func Lacks(grains *value.Dict) string {
 
 // New picks the provider by the machine's grains.
 func New(machine tool.Machine, memory *Memory) (*Manager, error) {
-	if lack := Lacks(machine.Grains); lack != "" {
-		return nil, fmt.Errorf("brine lacks %s", lack)
+	if missing := Lacks(machine.Grains); missing != "" {
+		return nil, lack.Errorf("brine lacks %s", missing)
 	}
 	m := &Manager{provider: apt{machine}, machine: machine, memory: memory}
 	if machine.Family() == "RedHat" {

@@ -3,13 +3,13 @@ package repos
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"brine/agent/system/packages"
 	"brine/agent/system/tool"
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -89,8 +89,8 @@ func Lacks(name string) string {
 }
 
 func checkKind(name string) error {
-	if lack := Lacks(name); lack != "" {
-		return errors.New("brine lacks " + lack)
+	if missing := Lacks(name); missing != "" {
+		return lack.Errorf("brine lacks %s", missing)
 	}
 	return nil
 }

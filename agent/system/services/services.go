@@ -3,7 +3,6 @@ package services
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"brine/agent/system/program"
 	"brine/agent/system/tool"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -30,7 +30,7 @@ func Offline() bool { return !tool.Booted() && tool.Installed("systemctl") }
 
 func checkProvider() error {
 	if !tool.Installed("systemctl") {
-		return errors.New("brine lacks a service provider for this machine: it has only systemd")
+		return lack.Errorf("brine lacks a service provider for this machine: it has only systemd")
 	}
 	return nil
 }

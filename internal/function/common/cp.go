@@ -12,6 +12,7 @@ import (
 
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -85,7 +86,7 @@ func (e *Env) readSource(ctx context.Context, address, saltenv string) ([]byte, 
 	case kind == "file" || filepath.IsAbs(address):
 		return readBounded(strings.TrimPrefix(address, "file://"))
 	case rest != "":
-		return nil, fmt.Errorf("brine does not support %s:// sources", kind)
+		return nil, lack.Errorf("brine does not support %s:// sources", kind)
 	}
 	return nil, fmt.Errorf("Path '%s' is not absolute", address)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +15,7 @@ import (
 
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/web"
 	"brine/internal/yaml"
@@ -181,7 +181,7 @@ func describeAnswer(c *function.Call, response *http.Response, answer *value.Dic
 	switch {
 	case !c.Bool("decode"):
 	case strings.Contains(kind, "xml"):
-		return errors.New("brine does not decode XML")
+		return lack.Errorf("brine does not decode XML")
 	case strings.Contains(kind, "json"):
 		decoded, err = value.DecodeJSON(answer.Str("body"))
 		answer.Set("dict", decoded)

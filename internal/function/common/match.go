@@ -3,9 +3,9 @@ package common
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -92,7 +92,7 @@ func (e *Env) match(c *function.Call, kind string, tgt value.Value) (bool, error
 		minion.ID = value.Text(c.Value("minion_id"))
 	}
 	matcher, err := target.Compile(tgt, kind, options)
-	if errors.Is(err, errors.ErrUnsupported) {
+	if lack.Is(err) {
 		return false, err
 	}
 	if err != nil {

@@ -14,7 +14,7 @@ func unmask() function.Param { return function.Optional("unmask", function.Bool,
 
 func refuseMasking(c *function.Call) error {
 	if c.Value("unmask") == no {
-		return function.Errorf(function.Invalid, "brine does not support unmask=False; use pillar.obfuscate to hide values")
+		return function.Lackf(function.Invalid, "brine does not support unmask=False; use pillar.obfuscate to hide values")
 	}
 	return nil
 }

@@ -2,10 +2,10 @@ package common
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -35,7 +35,7 @@ func serializerFunctions() []function.Function {
 }
 
 func unknownSerializer(c *function.Call) error {
-	return fmt.Errorf("Serializer '%s' not found. brine has json and yaml.", c.Text("serializer"))
+	return lack.Errorf("Serializer '%s' not found. brine has json and yaml.", c.Text("serializer"))
 }
 
 func serialize(_ context.Context, c *function.Call) (value.Value, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"brine/internal/function"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -96,7 +97,7 @@ func (e *Env) loadTemplate(ctx context.Context, address string, template *Templa
 		template.Source, err = readBounded(template.Path)
 		return err
 	case scheme != "salt":
-		return fmt.Errorf("brine cannot fetch %s:// addresses here", scheme)
+		return lack.Errorf("brine cannot fetch %s:// addresses here", scheme)
 	case e.ReadFile == nil:
 		return errNoTree
 	}
@@ -109,7 +110,7 @@ func (e *Env) loadTemplate(ctx context.Context, address string, template *Templa
 	return err
 }
 
-var errNoTree = errors.New("brine cannot reach the salt:// tree from here")
+var errNoTree = lack.Errorf("brine cannot reach the salt:// tree from here")
 
 // tree is the paths of an environment's files.
 type tree []string

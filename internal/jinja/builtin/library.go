@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"brine/internal/jinja/py"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -47,7 +48,7 @@ func find(t py.Table, kind, name string) *py.Builtin {
 func defineWeb(t py.Table) {
 	t.Def("http_query", "*, **", func(c py.Call) value.Value {
 		if c.Execute == nil {
-			py.Raise("brine cannot call http.query from here")
+			panic(py.Errorf("%w", lack.Errorf("brine cannot call http.query from here")))
 		}
 		return c.Execute("http.query", py.Args{Positional: append([]value.Value{c.Self}, c.Rest...), Named: c.Named})
 	})

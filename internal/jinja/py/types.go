@@ -15,6 +15,8 @@ type Undefined struct {
 	HasOwner    bool
 	// Hint replaces the usual message.
 	Hint string
+	// Cause does too, and stays reachable from the render's error.
+	Cause error
 	// ElseLine is the line of the inline if that had no else, if that is the cause.
 	ElseLine int
 	// Lenient lets it print, iterate and test as empty.
@@ -57,7 +59,9 @@ func (m *Machine) Missing(format string, args ...any) *Undefined {
 
 // Defined raises if v is undefined, and otherwise returns it.
 func (m *Machine) Defined(v Value) Value {
-	if u, ok := v.(*Undefined); ok {
+	if u, ok := v.(*Undefined); ok && u.Cause != nil {
+		panic(&Exception{Kind: UndefinedName, Err: u.Cause})
+	} else if ok {
 		panic(UndefinedName.Errorf("%s", u.message(m)))
 	}
 	return v
