@@ -6,11 +6,13 @@ VERSION := $(or $(TAGGED),$(UNTAGGED))
 endif
 PREFIX ?= /usr/local
 PLATFORMS ?= linux_amd64 linux_arm64 windows_amd64 darwin_amd64 darwin_arm64
+FUZZ ?= Fuzz
+FUZZTIME ?= 1m
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint docs demo bench chaos capture share install uninstall dist clean
+.PHONY: build test lint docs demo bench fuzz chaos capture share install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/brine ./cmd/brine
@@ -34,6 +36,10 @@ demo: build
 
 bench: build
 	go run ./e2e/bench $(BENCH)
+
+fuzz:
+	grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' * | grep -E '$(FUZZ)' | sort | while IFS=' :' read -r file _ target; do \
+		go test ./$${file%/*} -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x || exit; done
 
 chaos: build
 	go run ./e2e/chaos $(CHAOS)

@@ -56,6 +56,8 @@ type Environment struct {
 	Now       func() time.Time
 	// Rand is used by one render at a time.
 	Rand *rand.Rand
+	// Library defaults to builtin.Standard.
+	Library *builtin.Library
 }
 
 // outerRenders travels in the context of a salt function, so that a render
@@ -72,7 +74,7 @@ func (e *Environment) Render(ctx context.Context, name, source string) (text str
 	outer, _ := ctx.Value(outerRenders{}).(outerRenders)
 	machine.Lenient, machine.Allocated = e.AllowUndefined, outer.allocated
 	machine.Clock, machine.Source = e.Now, e.Rand
-	r := &render{Machine: machine, env: e, library: builtin.Standard(), outer: outer.depth}
+	r := &render{Machine: machine, env: e, library: cmp.Or(e.Library, builtin.Standard()), outer: outer.depth}
 	r.here = Place{File: name, Line: 1}
 	if (salt{r}).has("http.query") {
 		machine.Execute = func(name string, args py.Args) value.Value { return saltFunction{r, name}.Call(machine, args) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -126,25 +125,4 @@ func TestFiltersOfFiles(t *testing.T) {
 	if err != nil || got != want {
 		t.Fatalf("got %q, %v", got, err)
 	}
-}
-
-func FuzzRender(f *testing.F) {
-	recorded := readRecording(f, "salt.json")
-	for _, c := range recorded.all.Items("cases") {
-		f.Add(c.(*value.Dict).Str("template"), c.(*value.Dict).Has("options"))
-	}
-	options := value.NewDict().Set("lstrip_blocks", value.Bool(true)).Set("allow_undefined", value.Bool(true)).
-		SetStr("line_statement_prefix", "%").SetStr("line_comment_prefix", "##")
-	f.Fuzz(func(t *testing.T, source string, withOptions bool) {
-		if strings.Contains(source, "file") {
-			t.Skip("the fuzzer is kept off the disk")
-		}
-		env := recorded.environment(nil)
-		if withOptions {
-			env = recorded.environment(options)
-		}
-		if _, err := env.Render(t.Context(), "case.sls", source); errors.Is(err, jinja.ErrInternal) {
-			t.Fatal(err)
-		}
-	})
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // recorded reads answers recorded from Salt 3008.2.
-func recorded[T any](t *testing.T, name string) (cases []T) {
+func recorded[T any](t testing.TB, name string) (cases []T) {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name)
 	if err == nil {

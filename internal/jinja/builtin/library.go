@@ -18,18 +18,26 @@ type Library struct {
 
 // Standard returns the library, and builds it on first use.
 var Standard = sync.OnceValue(func() *Library {
+	l := Confined()
+	defineHost(l.filters)
+	defineWeb(l.filters)
+	return l
+})
+
+// Confined builds a library without the filters that reach files, accounts or the network.
+func Confined() *Library {
 	l := &Library{Globals: globals(), filters: py.Table{}}
 	l.defineTests()
 	l.defineSelection()
 	for _, define := range []func(py.Table){
 		defineText, defineHTML, defineNumbers, defineSequences, defineSorting,
 		defineSerializers, defineSaltText, defineSaltData, defineSaltSets, defineKeyPaths, defineRegex,
-		defineHashes, defineRandom, defineCombinatorics, defineNetwork, defineHost, defineDates, defineWeb,
+		defineHashes, defineRandom, defineCombinatorics, defineNetwork, defineDates,
 	} {
 		define(l.filters)
 	}
 	return l
-})
+}
 
 // Filter returns the named filter, or raises.
 func (l *Library) Filter(name string) *py.Builtin { return find(l.filters, "filter", name) }
