@@ -48,9 +48,10 @@ func newSite(t *testing.T, stock string, signed bool) *site {
 	}
 	settings := fmt.Sprintf("auto_accept: false\nmaster_sign_pubkey: %t\nreactor: ['site/knock/*': [salt://on/knock.sls]]\n", signed)
 	s.first, s.second = s.newMaster("m1", settings), s.newMaster("m2", settings)
-	settings = fmt.Sprintf("verify_master_pubkey_sign: %t\nmaster_alive_interval: 5\nmaster_tries: -1\nretry_dns: 0\nacceptance_wait_time: 2\nrandom_reauth_delay: 1\n", signed)
+	settings = fmt.Sprintf("verify_master_pubkey_sign: %t\nmaster_alive_interval: 10\nmaster_tries: -1\nretry_dns: 0\nacceptance_wait_time: 2\nrandom_reauth_delay: 1\n", signed)
+	settings += "publish_port: " + publishPort + "\n" // Salt's check that a master is alive looks for a connection to this port
 	s.hot = s.newMinion("hot", settings, s.first.address, s.second.address)
-	s.failover = s.newMinion("failover", settings+"master_type: failover\nmaster_failback: true\nmaster_failback_interval: 5\n", s.first.address, s.second.address)
+	s.failover = s.newMinion("failover", settings+"master_type: failover\nmaster_failback: true\nmaster_failback_interval: 10\n", s.first.address, s.second.address)
 	for _, m := range s.minions() {
 		s.write(m.name+"/grains", fmt.Sprintf("role: %s\nhome: %s\n", m.name, m.dir))
 		s.write(m.name+"/pki/master_sign.pub", testfleet.Key(t, "signer").Public.PEM+"\n")
@@ -110,7 +111,7 @@ func (s *site) migrate() {
 		m.launch()
 		s.first.await("salt/minion/" + m.name + "/start")
 		s.first.reach(m.name)
-		s.first.ask(m.name, "schedule.add", "beat", "function=test.ping", "seconds=3")
+		s.first.ask(m.name, "schedule.add", "beat", "function=test.ping", "seconds=6")
 	}
 	s.roll = s.callRoll(s.masters(), "hot", "failover")
 	s.verify("all stock")
@@ -132,6 +133,7 @@ func (s *site) migrate() {
 	// What changes under brine must be there under Salt.
 	for _, m := range s.minions() {
 		s.first.ask(m.name, "grains.setval", "role", m.name+"-later")
+		s.first.ask(m.name, "mine.update") // as under Salt, the mine follows a grain only at its next update
 		s.first.ask(m.name, "schedule.add", "later", "function=test.ping", "hours=1")
 	}
 	s.replaceMinion(s.failover, s.stock)
@@ -139,6 +141,7 @@ func (s *site) migrate() {
 	s.replaceMaster(s.second, s.stock)
 	s.verify("one master back")
 	s.replaceMaster(s.first, s.stock)
+	s.refillCache(s.first)
 	s.verify("both masters back")
 	s.replaceMinion(s.hot, s.stock)
 	s.verify("all back")
@@ -156,9 +159,6 @@ func (s *site) migrate() {
 	troubled := regexp.MustCompile(`(?m)^.*(Permission denied|permission denied|already running|level=ERROR).*$`)
 	for _, d := range []*daemon{s.first.daemon, s.second.daemon, s.hot.daemon, s.failover.daemon} {
 		testfleet.Expect(s.t, "trouble in the log of "+d.name, troubled.FindAllString(d.log(), 5), "[]")
-	}
-	if keep := os.Getenv("KEEP"); keep != "" {
-		execute(s.t, "cp", "-a", s.dir, keep)
 	}
 }
 
@@ -194,10 +194,8 @@ func (s *site) observe() {
 	s.eventually("the event to be in the history", func() bool {
 		return strings.Contains(brine(s.t, "tail", s.first.dir, "--since", "1h", "--tag", tag, "--count", "1", "--timeout", "5").stdout, tag)
 	})
-	var status result
 	s.eventually("brine status to see both minions", func() bool {
-		status = brine(s.t, "status", "--source", s.first.dir, "--source", s.second.dir)
-		s.t.Log(status)
+		status := brine(s.t, "status", "--source", s.first.dir, "--source", s.second.dir)
 		return strings.Contains(status.stdout, "minions 2, ok 2")
 	})
 }
@@ -214,6 +212,15 @@ func (s *site) replaceMaster(m *master, bin string) {
 	m.start()
 }
 
+// refillCache is the guide's step for a master that has gone back: Salt's cache is as old as the migration.
+func (s *site) refillCache(m *master) {
+	for _, minion := range s.minions() {
+		m.reach(minion.name)
+	}
+	s.succeeds(m.command("salt", "-t", "30", "*", "saltutil.refresh_pillar", "wait=True"))
+	s.succeeds(m.command("salt", "-t", "30", "*", "mine.update"))
+}
+
 // verify waits for the fleet to settle, and then uses all that the site relies on.
 func (s *site) verify(step string) {
 	s.t.Helper()
@@ -222,16 +229,8 @@ func (s *site) verify(step string) {
 	for _, m := range s.minions() {
 		s.first.reach(m.name)
 	}
-	if s.first.bin == s.stock && strings.Contains(step, "back") {
-		for _, m := range s.minions() {
-			s.first.ask(m.name, "saltutil.refresh_pillar", "wait=True")
-		}
-	}
 	for _, m := range s.minions() {
 		role := value.Text(s.first.ask(m.name, "grains.get", "role"))
-		if role != m.name {
-			s.first.ask(m.name, "mine.update")
-		}
 		answer := fmt.Sprintf("{'%s': True}", m.name)
 		expect(s.t, step+": a grain target", s.first.json("salt", "-t", "30", "-G", "role:"+role, "test.ping"), answer)
 		expect(s.t, step+": a pillar target", s.first.json("salt", "-t", "30", "-I", "tier:"+role+"-tier", "test.ping"), answer)

@@ -10,77 +10,91 @@ import (
 
 	"brine/internal/client"
 	"brine/internal/config"
+	"brine/internal/event"
 	"brine/internal/testfleet"
 	"brine/internal/value"
 	"brine/internal/wire"
 )
 
-const rollCallEvery = time.Second
+// A minion is called less often while it does not answer, or a stock one on a busy machine would never catch up.
+const rollCallEvery, rollCallAtLeastEvery = time.Second, 4 * time.Second
 
-// rollCall keeps pinging minions through every master.
+// rollCall keeps pinging minions through every master, and times their silences.
 type rollCall struct {
 	masters []*master
+	clients []*client.Client
 	minions []string
+	calling sync.WaitGroup
 
-	mu     sync.Mutex
-	rounds [][]string // the job ids of each round
+	mu      sync.Mutex
+	silence map[string]time.Duration // the longest since the last take
 }
 
 func (f *fleet) callRoll(masters []*master, minions ...string) *rollCall {
-	r := &rollCall{masters: masters, minions: minions}
-	var clients []*client.Client
+	r := &rollCall{masters: masters, minions: minions, silence: map[string]time.Duration{}}
 	for _, m := range masters {
 		settings, err := config.LoadMaster(m.dir)
 		testfleet.Must(f.t, err)
-		clients = append(clients, client.New(settings))
+		r.clients = append(r.clients, client.New(settings))
 	}
-	var calling sync.WaitGroup
-	f.t.Cleanup(calling.Wait)
-	calling.Go(func() {
-		for ctx := f.t.Context(); ctx.Err() == nil; time.Sleep(rollCallEvery) {
-			var round []string
-			for i, c := range clients {
-				jid := wire.JobID(time.Now().Add(time.Duration(i) * time.Millisecond))
-				round = append(round, jid)
-				calling.Go(func() {
-					ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-					defer cancel()
-					_, _ = c.Publish(ctx, client.Job{Target: value.Str("*"), Fun: value.Str("test.ping"), JID: jid}) // a master may be down
-				})
-			}
-			r.mu.Lock()
-			r.rounds = append(r.rounds, round)
-			r.mu.Unlock()
-		}
-	})
+	f.t.Cleanup(r.calling.Wait)
+	for _, minion := range minions {
+		r.calling.Go(func() { r.call(f.t.Context(), minion) })
+	}
 	return r
 }
 
-// take says for each minion how many rounds it answered through no master since the last take, and the most in a row.
+func (r *rollCall) call(ctx context.Context, minion string) {
+	var (
+		unanswered []string
+		called     time.Time
+		heard      = time.Now()
+	)
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		before := len(unanswered)
+		// An answer also settles the pings before it, which were lost if they are not in by now.
+		for i, jid := range slices.Backward(unanswered) {
+			if slices.ContainsFunc(r.masters, func(m *master) bool { return len(m.events(event.ReturnTag(jid, minion))) > 0 }) {
+				unanswered = unanswered[i+1:]
+				break
+			}
+		}
+		r.mu.Lock()
+		r.silence[minion] = max(r.silence[minion], time.Since(heard))
+		r.mu.Unlock()
+		if len(unanswered) < before {
+			heard = time.Now()
+		}
+		if time.Since(called) >= min(time.Duration(max(1, len(unanswered)))*rollCallEvery, rollCallAtLeastEvery) {
+			called, unanswered = time.Now(), append(unanswered, r.ping(ctx, minion))
+		}
+	}
+}
+
+// ping sends one job through all masters, and returns its id.
+func (r *rollCall) ping(ctx context.Context, minion string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	time.Sleep(time.Microsecond) // so that no two ids are the same
+	jid := wire.JobID(time.Now())
+	for _, c := range r.clients {
+		r.calling.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+			defer cancel()
+			_, _ = c.Publish(ctx, client.Job{Target: value.Str(minion), Fun: value.Str("test.ping"), JID: jid}) // a master may be down
+		})
+	}
+	return jid
+}
+
+// take says for each minion the longest time without an answer through any master, since the last take.
 func (r *rollCall) take() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// The latest rounds may still be on their way.
-	settled := max(0, len(r.rounds)-3)
 	var lines []string
 	for _, minion := range r.minions {
-		answered := map[string]bool{}
-		for _, m := range r.masters {
-			for _, e := range m.events("salt/job/*/ret/" + minion) {
-				answered[e.Data.Str("jid")] = true
-			}
-		}
-		var missed, run, longest int
-		for _, round := range r.rounds[:settled] {
-			if slices.ContainsFunc(round, func(jid string) bool { return answered[jid] }) {
-				run = 0
-				continue
-			}
-			missed, run = missed+1, run+1
-			longest = max(longest, run)
-		}
-		lines = append(lines, fmt.Sprintf("%s missed %d of %d rounds (%d in a row)", minion, missed, settled, longest))
+		lines = append(lines, fmt.Sprintf("%s %.1f s", minion, r.silence[minion].Seconds()))
 	}
-	r.rounds = r.rounds[settled:]
-	return strings.Join(lines, ", ")
+	clear(r.silence)
+	return "longest silence: " + strings.Join(lines, ", ")
 }
