@@ -12,7 +12,7 @@ NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
-.PHONY: build test lint docs demo bench fuzz chaos capture share install uninstall dist clean
+.PHONY: build test lint docs demo bench fuzz chaos capture install uninstall dist clean
 
 build:
 	$(GO_BUILD) -o bin/brine ./cmd/brine
@@ -47,33 +47,24 @@ chaos: build
 capture: build
 	go run ./e2e/capture bin/brine docs/console.svg
 
-# What is installed besides the program and its units.
-share: build
-	rm -rf dist/share
-	mkdir -p $(addprefix dist/share/,man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d doc/brine)
-	bin/brine man-pages dist/share/man/man1
-	gzip -9n dist/share/man/man1/*.1
-	bin/brine completion bash brine > dist/share/bash-completion/completions/brine
-	bin/brine completion zsh brine > dist/share/zsh/site-functions/_brine
-	bin/brine completion fish brine > dist/share/fish/vendor_completions.d/brine.fish
-	cp -R README.md docs dist/share/doc/brine
-	cp packaging/prometheus/alerts.yaml dist/share/doc/brine
-	chmod -R u=rwX,go=rX dist/share
-
-install: share
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/systemd/system"
+# It builds only if something has changed, so that "make && sudo make install" needs no Go in root's PATH.
+install:
+	@[ -x bin/brine ] && [ -z "$$(find * -type f -newer bin/brine ! -path 'dist/*')" ] || $(MAKE) build
+	umask 022 && mkdir -p "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/systemd/system"
 	install -m 755 bin/brine "$(DESTDIR)$(PREFIX)/bin/brine"
-	find dist/share -type f | while read -r file; do \
-		to="$(DESTDIR)$(PREFIX)/$${file#dist/}"; (umask 022; mkdir -p "$${to%/*}") && install -m 644 "$$file" "$$to" || exit; done
+	packaging/share.sh bin/brine "$(DESTDIR)$(PREFIX)/share"
 	for unit in packaging/systemd/*; do to="$(DESTDIR)$(PREFIX)/lib/systemd/system/$${unit##*/}"; \
 		sed 's|/usr/bin/brine|"$(PREFIX)/bin/brine"|' $$unit > "$$to" && chmod 644 "$$to" || exit; done
 
 uninstall:
+	[ -n "$(DESTDIR)" ] || [ ! -x "$(PREFIX)/bin/brine" ] || for dir in "$(PREFIX)/bin" /usr/local/bin /usr/bin; do \
+		"$(PREFIX)/bin/brine" takeover --undo --dir "$$dir" || exit; done
 	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/brine lib/systemd/system/brine-*.service share/doc/brine share/man/man1/brine*.1.gz \
 		share/bash-completion/completions/brine share/zsh/site-functions/_brine share/fish/vendor_completions.d/brine.fish
 
-dist: share
-	rm -f dist/brine* dist/SHA256SUMS
+dist: build
+	rm -rf dist
+	packaging/share.sh bin/brine dist/share
 	for platform in $(PLATFORMS); do \
 		os=$${platform%_*}; suffix=$$([ $$os != windows ] || echo .exe); \
 		GOOS=$$os GOARCH=$${platform#*_} $(GO_BUILD) -o dist/brine_$(VERSION)_$$platform$$suffix ./cmd/brine || exit; done

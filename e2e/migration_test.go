@@ -90,17 +90,9 @@ func (s *site) runMastersAsTheirOwnUser() {
 	for _, m := range s.masters() {
 		owned := []string{m.dir + "/pki", m.dir + "/cache", m.dir + "/run", m.dir + "/var/log/salt"}
 		for _, command := range [][]string{{"mkdir", "-p"}, {"chown", "-R", "daemon:"}} {
-			s.succeeds(execute(s.t, command[0], append(command[1:], owned...)...))
+			succeeds(s.t, execute(s.t, command[0], append(command[1:], owned...)...))
 		}
 	}
-}
-
-func (s *site) succeeds(r result) string {
-	s.t.Helper()
-	if r.status != 0 {
-		s.t.Fatal(r)
-	}
-	return r.stdout
 }
 
 func (s *site) migrate() {
@@ -118,7 +110,7 @@ func (s *site) migrate() {
 	keys := s.keys()
 	s.observe()
 	for _, d := range []*daemon{s.first.daemon, s.hot.daemon, s.failover.daemon} {
-		s.succeeds(brine(s.t, "check", "-c", d.dir))
+		succeeds(s.t, brine(s.t, "check", "-c", d.dir))
 	}
 
 	s.replaceMinion(s.hot, brineBin)
@@ -217,8 +209,8 @@ func (s *site) refillCache(m *master) {
 	for _, minion := range s.minions() {
 		m.reach(minion.name)
 	}
-	s.succeeds(m.command("salt", "-t", "30", "*", "saltutil.refresh_pillar", "wait=True"))
-	s.succeeds(m.command("salt", "-t", "30", "*", "mine.update"))
+	succeeds(s.t, m.command("salt", "-t", "30", "*", "saltutil.refresh_pillar", "wait=True"))
+	succeeds(s.t, m.command("salt", "-t", "30", "*", "mine.update"))
 }
 
 // verify waits for the fleet to settle, and then uses all that the site relies on.

@@ -18,5 +18,6 @@ contents:
   - {src: dist/share/fish/vendor_completions.d/*, dst: /usr/share/fish/vendor_completions.d/, file_info: {mode: 0644}}
   - {src: dist/share/doc/brine, dst: /usr/share/doc/brine, type: tree}
 scripts:
-  postinstall: packaging/after-install.sh
+  postinstall: packaging/reload-units.sh
   preremove: packaging/before-remove.sh
+  postremove: packaging/reload-units.sh
