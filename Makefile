@@ -10,6 +10,10 @@ FUZZ ?= Fuzz
 FUZZTIME ?= 1m
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
+# Tests, the binary that they build and the linters all use these, so each package is compiled once.
+# SQLite is translated C whose memory the race detector cannot see: instrumenting it only costs time.
+CHECKED = CGO_ENABLED=1 GOFLAGS="$(shell go env GOFLAGS) -race -gcflags=all=-dwarf=false \
+	'-gcflags=modernc.org/...=-dwarf=false -race=false -d=checkptr=0'"
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
 .PHONY: build test lint docs demo bench fuzz chaos capture install uninstall dist clean
@@ -20,12 +24,11 @@ build:
 
 # The end-to-end tests mostly wait, so more run at once than there are cores. Vetting is left to lint.
 test:
-	CGO_ENABLED=1 go test -race -vet=off -parallel 6 ./...
+	$(CHECKED) go test -vet=off -parallel 6 ./...
 
-# -race lets both reuse what the tests compiled.
 lint:
-	CGO_ENABLED=1 go vet -race ./...
-	CGO_ENABLED=1 GOFLAGS="$(shell go env GOFLAGS) -race" golangci-lint run
+	$(CHECKED) go vet ./...
+	$(CHECKED) golangci-lint run
 
 # Rewrites the generated pages.
 docs:

@@ -76,7 +76,7 @@ func (m *Modules) buildScheduled(name string, kwargs *value.Dict) (*value.Dict, 
 		return nil, errors.New("a job needs a name that the schedule does not use itself")
 	}
 	if (kwargs.Has("when") || kwargs.Has("cron")) && slices.ContainsFunc([]string{"seconds", "minutes", "hours", "days"}, kwargs.Has) {
-		return nil, errors.New(`Unable to use "seconds", "minutes", "hours", or "days" with "when" or "cron" options`) //nolint:staticcheck // Salt's words
+		return nil, errors.New(`Unable to use "seconds", "minutes", "hours", or "days" with "when" or "cron" options`)
 	}
 	entry := value.NewDict().Set("function", nil).Set("maxrunning", value.Int(1)).SetStr("name", name).Set("enabled", yes).Set("jid_include", yes)
 	for key, v := range kwargs.All() {
