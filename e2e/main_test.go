@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"brine/e2e/reaper"
 )
 
 // brineBin holds the binary under test and its salt* links.
@@ -17,6 +19,7 @@ var brineBin string
 const builtBinVariable = "BRINE_TEST_BIN"
 
 func TestMain(m *testing.M) {
+	reaper.Supervise()
 	if brineBin = os.Getenv(builtBinVariable); brineBin != "" {
 		os.Exit(m.Run())
 	}

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"brine/e2e/reaper"
 	"brine/internal/pki"
 	"brine/internal/value"
 )
@@ -32,6 +33,7 @@ type options struct {
 }
 
 func main() {
+	reaper.Supervise()
 	o := options{saltBin: os.Getenv("SALT_BIN")}
 	flag.StringVar(&o.bin, "bin", "bin", "the folder that holds brine's salt, salt-call, salt-master and salt-minion")
 	flag.IntVar(&o.minions, "minions", 1000, "how many simulated minions, at least 2")

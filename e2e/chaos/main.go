@@ -18,6 +18,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"brine/e2e/reaper"
 )
 
 // The ways to make a check fail on purpose.
@@ -38,6 +40,7 @@ type options struct {
 }
 
 func main() {
+	reaper.Supervise()
 	var o options
 	flag.StringVar(&o.binary, "brine", "bin/brine", "the binary to test")
 	flag.DurationVar(&o.length, "time", 10*time.Minute, "how long the faults go on")
