@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"brine/internal/testfleet"
 )
 
 func TestImportsRunDownward(t *testing.T) {
@@ -41,5 +46,14 @@ func TestImportsRunDownward(t *testing.T) {
 				t.Errorf("%s imports %s, but it may do no I/O", from, to)
 			}
 		}
+	}
+}
+
+// Code that calls methods by name makes the linker keep them all, which costs every process megabytes.
+func TestTheBinaryCallsNoMethodByName(t *testing.T) {
+	binary, err := os.ReadFile(filepath.Join(brineBin, "brine"))
+	testfleet.Must(t, err)
+	for function, want := range map[string]string{"reflect.Value.Field\x00": "true", "reflect.Value.MethodByName\x00": "false"} {
+		testfleet.Expect(t, function+" is linked", bytes.Contains(binary, []byte(function)), want)
 	}
 }

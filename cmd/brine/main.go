@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"brine/cmd/cli"
 	"brine/internal/plain"
@@ -48,11 +49,13 @@ func commandFor(name string) *cobra.Command {
 			break
 		}
 	}
-	root.Version = version.Describe()
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	addVersionFlag(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	own := root.FlagErrorFunc() // a stand-in for a Salt command has Salt's status
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if errors.Is(err, errVersionWanted) {
+			return printVersion(command)
+		}
 		if exit, ok := errors.AsType[*cli.ExitError](own(command, err)); ok {
 			return exit
 		}
@@ -61,14 +64,32 @@ func commandFor(name string) *cobra.Command {
 	return root
 }
 
+var errVersionWanted = errors.New("the version is wanted")
+
+type versionFlag struct{ pflag.Value }
+
+func (versionFlag) Set(string) error { return errVersionWanted }
+
+// addVersionFlag takes cobra's flag but not its wording, which only a template can change.
+// With text/template in use the linker must keep every exported method of every library.
+func addVersionFlag(root *cobra.Command) {
+	root.Version = version.Describe()
+	root.InitDefaultHelpFlag() // it is listed first
+	root.InitDefaultVersionFlag()
+	flag := root.Flags().Lookup("version")
+	flag.Value = versionFlag{flag.Value}
+}
+
+func printVersion(command *cobra.Command) error {
+	_, err := fmt.Fprintln(command.OutOrStdout(), command.Root().Name(), version.Describe())
+	return err
+}
+
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print brine's version",
 		Args:  cli.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(command.OutOrStdout(), "brine", version.Describe())
-			return err
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	}
 }

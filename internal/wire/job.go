@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"regexp"
 	"strings"
 	"time"
 )
@@ -21,9 +20,6 @@ const RetryField = "brine_retry"
 
 const jobIDLayout = "20060102150405.000000"
 
-// Besides Salt's own form this admits the ids that people pass with --jid.
-var jobIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-
 // JobID is the job id for a moment.
 func JobID(t time.Time) string { return strings.Replace(t.UTC().Format(jobIDLayout), ".", "", 1) }
 
@@ -39,4 +35,8 @@ func JobTime(jid string) (time.Time, bool) {
 }
 
 // ValidJobID reports whether jid is safe in a tag and in a path.
-func ValidJobID(jid string) bool { return jobIDPattern.MatchString(jid) }
+// Besides Salt's own form this admits the ids that people pass with --jid.
+func ValidJobID(jid string) bool {
+	const marks, others = "_-", "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	return jid != "" && len(jid) <= 64 && strings.Trim(jid[:1], others) == "" && strings.Trim(jid, others+marks) == ""
+}
