@@ -132,6 +132,7 @@ func (a *Agent) keepTime() {
 	maintenance, reports := time.NewTicker(maintainEvery), time.NewTicker(a.config.Brine.LinkReportInterval)
 	defer maintenance.Stop()
 	defer reports.Stop()
+	var spare spareMemory
 	for {
 		select {
 		case <-a.alarm.C:
@@ -139,9 +140,12 @@ func (a *Agent) keepTime() {
 		case <-reports.C:
 			a.reportSoon()
 		case <-maintenance.C:
-			a.box.Maintain(time.Now())
+			if a.box.Maintain(time.Now()) {
+				a.reportSoon()
+			}
 			a.noteWorkload() // a return may have been dropped
 			a.announceDrops()
+			spare.releaseIfQuiet()
 		case <-a.ctx.Done():
 			return
 		}
@@ -173,6 +177,13 @@ func (m *minion) openBox(ctx context.Context) (*storedBox, error) {
 	if err != nil {
 		_ = lock.Unlock()
 		return nil, err
+	}
+	if found.Damaged > 0 {
+		kept, err := file.SetAside()
+		if err != nil {
+			kept = err.Error()
+		}
+		m.Log().Error("parts of the outbox cannot be read, and the rest is used", "damaged_parts", found.Damaged, "records_saved", len(found.Records), "kept", kept)
 	}
 	limits := outbox.Config{Epoch: m.epoch, Failover: m.failsOver(), MaxBytes: int(c.Brine.OutboxMaxBytes), MaxAge: c.Brine.OutboxMaxAge, Log: m.Log()}
 	for _, master := range m.masters() {

@@ -48,6 +48,6 @@ func (a *Agent) reportViaLocked(via string, toldUpTo int64) event.LinkReport {
 		Minion: a.config.ID, Epoch: a.epoch, Sequence: a.reports, Time: now,
 		TTL: time.Duration(reportsMissed * float64(a.config.Brine.LinkReportInterval)), Failover: a.failsOver(), Via: via,
 		Links: a.linksLocked(), Transitions: slices.Clone(a.transitions[first:]), Pillar: a.pillar.status(),
-		Outbox: event.OutboxStatus{Waiting: int64(waiting), Dropped: dropped.Total()},
+		Outbox: event.OutboxStatus{Waiting: int64(waiting), Dropped: dropped.Total(), Unsaved: a.box.Unsaved()},
 	}
 }

@@ -128,16 +128,21 @@ func TestSourceAddressAndPerMasterPorts(t *testing.T) {
 // loopback, and reports whether this is that run.
 func inOwnNetwork(t *testing.T) bool {
 	t.Helper()
-	const marker = "BRINE_TEST_OWN_NETWORK"
+	return inNamespaces(t, "-rn", "ip link set lo up multicast on && ip route add 224.0.0.0/4 dev lo src 127.0.0.1")
+}
+
+// inNamespaces runs the calling test again under unshare, after a shell line, and reports whether this is that run.
+func inNamespaces(t *testing.T, flags, setUp string) bool {
+	t.Helper()
+	const marker = "BRINE_TEST_OWN_NAMESPACES"
 	if os.Getenv(marker) != "" {
 		return true
 	}
 	t.Parallel()
-	const setUp = "ip link set lo up multicast on && ip route add 224.0.0.0/4 dev lo src 127.0.0.1"
-	if output, err := exec.Command("unshare", "-rn", "sh", "-c", setUp).CombinedOutput(); err != nil {
-		t.Skipf("this test needs unshare, ip and leave to make a network namespace: %v %s", err, output)
+	if output, err := exec.Command("unshare", flags, "sh", "-c", setUp).CombinedOutput(); err != nil {
+		t.Skipf("this test needs unshare, ip and leave to make namespaces: %v %s", err, output)
 	}
-	again := exec.CommandContext(t.Context(), "unshare", "-rn", "sh", "-c", setUp+` && exec "$@"`, "sh", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	again := exec.CommandContext(t.Context(), "unshare", flags, "sh", "-c", setUp+` && exec "$@"`, "sh", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	again.Env = append(os.Environ(), marker+"=1", builtBinVariable+"="+brineBin)
 	if output, err := again.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/descriptors"
 	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/wire"
@@ -85,8 +86,8 @@ func (k *keyring) admit(id string, public pki.PublicKey, now time.Time) (wire.Sh
 		s = &session{key: wire.NewKey(), public: public, began: now, seed: maphash.MakeSeed()}
 	}
 	// Checked under the lock, so that a key removed just now cannot slip past an audit.
-	if !k.stillAccepted(id, s) {
-		return wire.SharedKey{}, nil, 0, errors.New("the key was removed during the sign-in")
+	if err := k.confirm(id, s); err != nil {
+		return wire.SharedKey{}, nil, 0, err
 	}
 	k.sessions[id] = s
 	return k.shared, s, max(k.accepted, len(k.sessions)), nil
@@ -113,39 +114,45 @@ func (k *keyring) session(id string, now time.Time) (*session, error) {
 	if s == nil || k.expired(s, now) {
 		return nil, wire.ErrWrongKey
 	}
-	if !k.stillAccepted(id, s) {
+	err := k.confirm(id, s)
+	if errors.Is(err, errKeyRemoved) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if k.sessions[id] == s {
 			k.drop(id)
 		}
-		return nil, errors.New("its key is no longer accepted")
 	}
-	return s, nil
+	return s, err
 }
 
-func (k *keyring) stillAccepted(id string, s *session) bool {
+var errKeyRemoved = errors.New("its key is no longer accepted")
+
+// confirm fails with errKeyRemoved, or with why it cannot tell.
+func (k *keyring) confirm(id string, s *session) error {
 	path, err := k.dir.Path(keys.Entry{Folder: pki.Accepted, ID: id})
 	if err != nil {
-		return false
+		return errKeyRemoved
 	}
 	file, err := os.Stat(path)
 	if err != nil {
-		return false
+		return errKeyRemoved
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil && os.SameFile(s.file, file) && s.file.ModTime().Equal(file.ModTime()) && s.file.Size() == file.Size() {
-		return true
+		return nil
 	}
 	stored, err := pki.ReadPublicKey(path)
+	if descriptors.Exhausted(err) {
+		return err
+	}
 	if err != nil || !stored.Equal(s.public) {
-		return false
+		return errKeyRemoved
 	}
 	if time.Since(file.ModTime()).Abs() > timestampBlur {
 		s.file = file
 	}
-	return true
+	return nil
 }
 
 // audit ends the sessions of keys that are no longer accepted, and returns whose.
@@ -158,8 +165,10 @@ func (k *keyring) audit(now time.Time) []string {
 		k.nextAudit = now.Add(fullAuditEvery)
 		k.countAccepted()
 		for _, id := range slices.Collect(maps.Keys(k.sessions)) {
-			if !k.stillAccepted(id, k.sessions[id]) {
+			if doubt := k.confirm(id, k.sessions[id]); errors.Is(doubt, errKeyRemoved) {
 				k.drop(id)
+			} else if doubt != nil {
+				k.nextAudit = time.Time{}
 			}
 		}
 		if err == nil && now.Sub(folder.ModTime()).Abs() > timestampBlur {

@@ -32,11 +32,15 @@ func (m *Master) every(interval time.Duration, work func(now time.Time)) {
 }
 
 func (m *Master) maintain() {
-	lastRollCall := time.Now()
+	lastRollCall, repairs := time.Now(), m.store.Repairs()
 	m.every(maintainEvery, func(now time.Time) {
 		m.guardKeys(now)
 		m.quiet.Tick(now)
 		m.reportOverloads(now)
+		if made := m.store.Repairs(); made != repairs {
+			repairs = made
+			m.freshness.sourcesChanged() // which has the minions whose grains were lost send them again
+		}
 		m.summonQuietMinions(now)
 		for _, id := range m.presence.expire(now) {
 			m.firePresence(id, false)

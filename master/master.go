@@ -139,7 +139,7 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if m.doorway, err = newDoorway(m.config, m.keyring.pair, m.noise); err != nil {
 		return err
 	}
-	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir)); err != nil {
+	if m.store, err = store.Open(ctx, history.Path(m.config.CacheDir), m.log); err != nil {
 		return err
 	}
 	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx), m.openCluster(ctx)); err != nil {

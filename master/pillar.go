@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,7 +26,7 @@ func (m *Master) servePillar(ctx context.Context, request wire.Request, session 
 	} else {
 		compiled = m.sources.Pillar.Compile(ctx, asked)
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), compiled.Shortage); err != nil {
 		return nil, err
 	}
 	if !load.Bool("ext") {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/accept"
+	"brine/internal/files"
 	"brine/internal/pki"
 	"brine/internal/value"
 	"brine/internal/wire"
@@ -30,13 +32,8 @@ type peer struct {
 	minion  string // for presence: who has made a request here
 }
 
-func isLocal(remote, local net.Addr) bool {
-	from := addressOf(remote).Addr()
-	return from.IsLoopback() || from == addressOf(local).Addr()
-}
-
 func (m *Master) serveRequests(socket net.Conn) {
-	from := &peer{address: socket.RemoteAddr().String(), local: isLocal(socket.RemoteAddr(), socket.LocalAddr())}
+	from := &peer{address: socket.RemoteAddr().String(), local: accept.IsLocal(socket.RemoteAddr(), socket.LocalAddr())}
 	conn, err := zmtp.Open(socket, zmtp.Options{Role: zmtp.Router, Heartbeat: peerHeartbeat(), Budget: m.budget})
 	// Answers are worked out beside the reading, which keeps heartbeats going and sees a peer hang up.
 	var answering sync.WaitGroup
@@ -227,8 +224,8 @@ func (m *Master) serveMinion(id string, load *value.Dict) (value.Value, error) {
 	case "_file_recv":
 		return m.takeUpload(id, load)
 	}
-	if reply, served := m.sources.Files.Handle(command, load); served {
-		return reply, nil
+	if reply, err := m.sources.Files.Handle(command, load); !errors.Is(err, files.ErrOtherCommand) {
+		return reply, err
 	}
 	m.noise.Warn("a minion asked for something that brine lacks, and got an empty answer", "minion", id, "cmd", clip(command))
 	return value.NewDict(), nil

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"brine/internal/accept"
 	"brine/internal/client"
 	"brine/internal/event"
 	"brine/internal/pki"
@@ -51,7 +52,7 @@ func TestRule1OnlyListedCommandsAndOnlyLocalPublishing(t *testing.T) {
 
 	at := func(ip string) net.Addr { return &net.TCPAddr{IP: net.ParseIP(ip)} }
 	expect(t, "who is local", []bool{
-		isLocal(at("127.0.0.1"), at("127.0.0.9")), isLocal(at("::1"), at("::1")), isLocal(at("192.0.2.1"), at("192.0.2.1")), isLocal(at("192.0.2.2"), at("192.0.2.1")),
+		accept.IsLocal(at("127.0.0.1"), at("127.0.0.9")), accept.IsLocal(at("::1"), at("::1")), accept.IsLocal(at("192.0.2.1"), at("192.0.2.1")), accept.IsLocal(at("192.0.2.2"), at("192.0.2.1")),
 	}, "[true true true false]")
 }
 

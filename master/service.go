@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -54,6 +55,7 @@ func (m *Master) describe() {
 	r.Gauge(depth, depthHelp, m.freshness.suspects, "queue", "pillar_checks")
 	r.Gauge(depth, depthHelp, func() float64 { return float64(m.store.Waiting()) }, "queue", "history")
 	r.Gauge(depth, depthHelp, m.doorway.accepted.length, "queue", "sign_ins")
+	m.store.Describe(r)
 
 	r.Check("master", func(context.Context) error {
 		if m.Probe(); m.stopping.Load() {
@@ -64,7 +66,7 @@ func (m *Master) describe() {
 	r.Check("history", func(context.Context) error { return m.store.Check() })
 	r.Check("keys", func(context.Context) error {
 		_, err := pki.List(m.config.PKIDir, pki.Pending)
-		return err
+		return cmp.Or(err, m.doorway.trouble.Check(m.config.PKIDir))
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"brine/internal/atomicfile"
 	"brine/internal/config"
 	"brine/internal/event"
 	"brine/internal/keys"
@@ -28,7 +29,8 @@ const (
 
 // doorway is what sign-in needs besides the keyring.
 type doorway struct {
-	gate keys.Gate
+	gate    keys.Gate
+	trouble atomicfile.Trouble // with storing keys
 	// Strangers have a queue of their own, so that they cannot keep accepted minions out.
 	accepted      *turnstile
 	strangers     *rate.Limiter
@@ -141,6 +143,10 @@ func (m *Master) decide(id string, public pki.PublicKey, grains *value.Dict) (wi
 	if errors.Is(err, keys.ErrTooManyPending) {
 		m.noise.Warn("did not store a new key", "minion", id, "error", err)
 		return wire.Full, nil
+	}
+	if err != nil {
+		err = fmt.Errorf("the key of %s: %w", id, err)
+		m.doorway.trouble.Note(err)
 	}
 	if folder == pki.Denied {
 		m.noise.Warn("denied a key: its id has another", "minion", id)

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -43,14 +44,33 @@ func (m *Master) storeUpload(id string, load *value.Dict) error {
 		return err
 	}
 	defer root.Close()
-	return writePiece(root, filepath.Join(parts...), int64(offset), data)
+	return storePiece(root, filepath.Join(parts...), int64(offset), load.Int("size"), data)
+}
+
+// storePiece gathers a file under another name until it has the size that was announced, so that
+// a push which fails leaves the last whole copy. A file that grew as it was read goes on in place.
+func storePiece(root *os.Root, path string, offset, size int64, data string) error {
+	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".brine-%x", sha256.Sum256([]byte(path))))
+	last := offset+int64(len(data)) >= size
+	if _, err := root.Lstat(draft); offset > 0 && offset >= size && err != nil {
+		return writePiece(root, path, offset, data, true)
+	}
+	err := writePiece(root, draft, offset, data, last)
+	if err == nil && last {
+		err = root.Rename(draft, path)
+	}
+	if err != nil {
+		_ = root.Remove(draft) // it may be what fills the disk
+		return fmt.Errorf("%q: %w", clip(path), err)
+	}
+	return nil
 }
 
 func isNoFileName(name string) bool {
 	return name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00"+string(filepath.Separator))
 }
 
-func writePiece(root *os.Root, path string, offset int64, data string) error {
+func writePiece(root *os.Root, path string, offset int64, data string, sync bool) error {
 	flags := os.O_WRONLY
 	if offset == 0 {
 		flags |= os.O_CREATE | os.O_TRUNC
@@ -64,10 +84,13 @@ func writePiece(root *os.Root, path string, offset int64, data string) error {
 	}
 	info, err := file.Stat()
 	if err == nil && offset > info.Size() {
-		err = fmt.Errorf("%q lacks the pieces before byte %d", clip(path), offset)
+		err = fmt.Errorf("the pieces before byte %d are missing", offset)
 	}
 	if err == nil {
 		_, err = file.WriteAt([]byte(data), offset)
+	}
+	if err == nil && sync {
+		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
 }

@@ -32,8 +32,7 @@ func Remote(ask Ask, opts *value.Dict) *Client { return &Client{ask: ask, opts: 
 // Local returns a client of this machine's own roots.
 func Local(server *files.Server, opts *value.Dict) *Client {
 	return &Client{local: server, opts: opts, ask: func(_ context.Context, load *value.Dict) (value.Value, error) {
-		reply, _ := server.Handle(load.Str("cmd"), load)
-		return reply, nil
+		return server.Handle(load.Str("cmd"), load)
 	}}
 }
 

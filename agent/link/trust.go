@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"brine/internal/atomicfile"
+	"brine/internal/descriptors"
 	"brine/internal/pki"
 	"brine/internal/wire"
 )
@@ -30,12 +31,16 @@ func (t *TrustStore) pinnedPath() string { return filepath.Join(t.Dir, pinnedKey
 func (t *TrustStore) load() (wire.Trust, error) {
 	trust := wire.Trust{Fingerprint: t.Fingerprint}
 	var err error
-	if trust.Pinned, err = pki.ReadPublicKey(t.pinnedPath()); err != nil && !errors.Is(err, fs.ErrNotExist) && t.SignerName == "" {
+	if trust.Pinned, err = pki.ReadPublicKey(t.pinnedPath()); descriptors.Exhausted(err) {
+		return trust, err
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) && t.SignerName == "" {
 		return trust, fmt.Errorf("%w: %w", wire.ErrMasterChanged, err)
 	}
 	if t.SignerName != "" {
 		signer, err := pki.ReadPublicKey(filepath.Join(t.Dir, t.SignerName+".pub"))
-		if err != nil {
+		if descriptors.Exhausted(err) {
+			return trust, err
+		} else if err != nil {
 			return trust, fmt.Errorf("%w: verify_master_pubkey_sign needs the signing key: %w", wire.ErrBadSignature, err)
 		}
 		trust.Signer = signer.RSA
@@ -56,6 +61,8 @@ func (t *TrustStore) pin(master pki.PublicKey) error {
 		// The signature is what is trusted, so a full disk need not stop a failover.
 		_ = atomicfile.Write(t.pinnedPath(), []byte(master.PEM), 0o644)
 		return nil
+	case descriptors.Exhausted(err):
+		return err
 	case !errors.Is(err, os.ErrNotExist):
 		return wire.ErrMasterChanged
 	}

@@ -32,7 +32,11 @@ type File struct {
 	path   string
 	marker []byte
 	file   *os.File // nil until a Rewrite has worked
+	size   int64    // what has been written to it
 }
+
+// errDisplaced is a file that someone else has removed or changed, so that appending would save nothing.
+var errDisplaced = errors.New("it was removed or changed while in use")
 
 // OpenFile reads the journal at path, which need not exist.
 func OpenFile(path string) (*File, Recovered, error) {
@@ -120,7 +124,15 @@ func appendFrames(out, marker []byte, records [][]byte) []byte {
 
 // Append implements Journal.
 func (f *File) Append(records [][]byte, sync bool) error {
-	if _, err := f.file.Write(appendFrames(nil, f.marker, records)); err != nil || !sync {
+	held, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(f.path); err != nil || !os.SameFile(named, held) || held.Size() != f.size {
+		return fmt.Errorf("%s: %w", f.path, errDisplaced)
+	}
+	written, err := f.file.Write(appendFrames(nil, f.marker, records))
+	if f.size += int64(written); err != nil || !sync {
 		return err
 	}
 	return f.file.Sync()
@@ -133,7 +145,8 @@ func (f *File) Rewrite(records [][]byte) error {
 	// One name, so that crashes in mid-rewrite cannot pile up copies.
 	draft := f.path + ".new"
 	defer os.Remove(draft)
-	if err := writeSynced(draft, appendFrames([]byte(fileHeader), marker, records)); err != nil {
+	content := appendFrames([]byte(fileHeader), marker, records)
+	if err := writeSynced(draft, content); err != nil {
 		return err
 	}
 	f.Close()
@@ -142,7 +155,7 @@ func (f *File) Rewrite(records [][]byte) error {
 		return err
 	}
 	atomicfile.SyncDir(filepath.Dir(f.path))
-	f.marker = marker
+	f.marker, f.size = marker, int64(len(content))
 	f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }
@@ -157,6 +170,13 @@ func writeSynced(path string, content []byte) error {
 	}
 	_, err = file.Write(content)
 	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// SetAside gives the file a second name, under which it outlasts the next Rewrite, and returns that.
+func (f *File) SetAside() (string, error) {
+	kept := f.path + ".damaged"
+	_ = os.Remove(kept) // only the last is kept
+	return kept, os.Link(f.path, kept)
 }
 
 // Close closes the file.

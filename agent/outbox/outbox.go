@@ -69,6 +69,7 @@ type Box struct {
 	churn    int  // bytes appended or made needless since the journal was last rewritten
 	kept     int  // bytes in that rewrite
 	unsaved  bool // a write failed, so the journal is behind
+	turned   bool // unsaved has changed since the last Maintain
 }
 
 // Origin returns the origin id with a sequence number.
@@ -159,12 +160,17 @@ func (b *Box) Status() (waiting int, dropped Dropped) {
 	return b.held.waiting, b.dropped
 }
 
-// Maintain drops what is too old, and catches the journal up after a failed write.
-func (b *Box) Maintain(now time.Time) {
+// Maintain drops what is too old, and catches the journal up after a failed write or the loss of its file.
+// It reports whether Unsaved has changed at any time since the last call.
+func (b *Box) Maintain(now time.Time) (turned bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.shed(now)
 	if b.unsaved {
 		b.rewrite()
+	} else {
+		b.record(lazy)
 	}
+	turned, b.turned = b.turned, false
+	return turned
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"errors"
 	"time"
 
 	"brine/internal/value"
@@ -126,8 +127,8 @@ func (b *Box) record(care care, records ...*value.Dict) {
 		}
 		return
 	}
-	b.noteWrite(b.journal.Append(packed, care != lazy))
-	if b.churn > max(rewriteAfter, b.kept/2) {
+	err := b.journal.Append(packed, care != lazy)
+	if b.noteWrite(err); errors.Is(err, errDisplaced) || b.churn > max(rewriteAfter, b.kept/2) {
 		b.rewrite()
 	}
 }
@@ -172,6 +173,7 @@ func (b *Box) noteWrite(err error) {
 	case err == nil && b.unsaved:
 		b.config.Log.Warn("the outbox is on disk again")
 	}
+	b.turned = b.turned || b.unsaved != (err != nil)
 	b.unsaved = err != nil
 }
 

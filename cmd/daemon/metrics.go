@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"brine/internal/descriptors"
 	"brine/internal/httpserve"
 	"brine/internal/metrics"
 	"brine/internal/version"
@@ -48,6 +49,13 @@ func (p *processMetrics) describe(r *metrics.Registry, started time.Time) {
 	r.Collect(metrics.KindGauge, "brine_healthy", "1 for each check of /healthz that passes.", func(emit metrics.Emit) {
 		for _, finding := range r.Health(context.Background()) {
 			emit(oneIf(finding.Problem == nil), "check", finding.Name)
+		}
+	})
+	r.Check("descriptors", func(context.Context) error { return descriptors.Check() })
+	r.Gauge("process_max_fds", "The limit on file descriptors.", func() float64 { return float64(descriptors.Limit()) })
+	r.Collect(metrics.KindGauge, "process_open_fds", "File descriptors in use.", func(emit metrics.Emit) {
+		if open, err := os.ReadDir("/proc/self/fd"); err == nil {
+			emit(float64(len(open)))
 		}
 	})
 	r.Gauge("go_goroutines", "Goroutines that exist.", func() float64 { return float64(runtime.NumGoroutine()) })

@@ -64,13 +64,13 @@ func startWatch(ctx context.Context, sources []source.Source, log *slog.Logger, 
 			w.Stop()
 			return nil, fmt.Errorf("--watch: %w", err)
 		}
-		file, err := store.Open(ctx, path)
+		file, err := store.Open(ctx, path, log)
 		if err != nil {
 			release()
 			w.Stop()
 			return nil, err
 		}
-		k := &keeper{source: s, file: file, log: log.With("source", s.Names()[0]), meter: newMeter(registry, s.Names()[0])}
+		k := &keeper{source: s, file: file, log: log.With("source", s.Names()[0]), meter: newMeter(registry, s.Names()[0], file)}
 		k.log.Info("keeping history", "file", path)
 		w.keepers = append(w.keepers, k)
 		w.running.Go(func() {
@@ -155,7 +155,7 @@ func (k *keeper) write(batch []source.Observation) {
 	for _, o := range batch {
 		k.say(o.Fact)
 	}
-	k.meter.observe(batch, err)
+	k.meter.observe(batch)
 }
 
 func (k *keeper) say(fact source.Fact) {

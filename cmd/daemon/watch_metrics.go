@@ -11,6 +11,7 @@ import (
 	"brine/internal/metrics"
 	"brine/internal/metrics/fleet"
 	"brine/master/duplicate"
+	"brine/master/store"
 )
 
 // Beyond this many ids of events and returns, the older half is forgotten.
@@ -23,11 +24,11 @@ type meter struct {
 	probable duplicate.Probable
 	ids      [2]map[string]struct{} // the newer half first
 
-	mu               sync.Mutex
-	down, notWritten error
+	mu   sync.Mutex
+	down error
 }
 
-func newMeter(registry *metrics.Registry, name string) *meter {
+func newMeter(registry *metrics.Registry, name string, file *store.Store) *meter {
 	if registry == nil {
 		return nil
 	}
@@ -35,21 +36,22 @@ func newMeter(registry *metrics.Registry, name string) *meter {
 		tally: fleet.New(registry, time.Now, "source", name), down: errors.New("not yet connected"), ids: [2]map[string]struct{}{{}, {}},
 		gaps: registry.Counter("brine_watch_gaps_total", "Times that a source's events may have been missed.", "source", name),
 	}
+	file.Describe(registry, "source", name)
 	registry.Check("source "+name, func(context.Context) error {
+		notWritten := file.Check()
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		return errors.Join(m.down, m.notWritten)
+		return errors.Join(m.down, notWritten)
 	})
 	return m
 }
 
-func (m *meter) observe(batch []source.Observation, notWritten error) {
+func (m *meter) observe(batch []source.Observation) {
 	if m == nil {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.notWritten = notWritten
 	for _, o := range batch {
 		switch fact := o.Fact.(type) {
 		case source.Connected:

@@ -2,9 +2,11 @@
 package upkeep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,8 +50,12 @@ func describe(contents backup.Contents) string {
 
 func writeBackup(command *cobra.Command, master *config.Master, path string) error {
 	contents, err := backup.Write(command.Context(), master, path)
-	if err == nil {
-		_, err = fmt.Fprintf(command.OutOrStdout(), "%s holds %s.\nKeep it secret: it has the master's private key and every pillar.\n", path, describe(contents))
+	if err != nil {
+		return fmt.Errorf("%s was not written: %w", path, err)
+	}
+	_, err = fmt.Fprintf(command.OutOrStdout(), "%s holds %s.\nKeep it secret: it has the master's private key and every pillar.\n", path, describe(contents))
+	if found := contents.Salvaged; found != nil {
+		return fmt.Errorf("the history is damaged, so the backup has only the %d rows that could be read; incomplete tables: %s", found.Rows, cmp.Or(strings.Join(found.Incomplete, ", "), "none"))
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"brine/internal/descriptors"
 )
 
 // Serve calls handle for each connection until ctx ends. It then closes the
@@ -33,10 +35,25 @@ func Serve(ctx context.Context, listener net.Listener, log *slog.Logger, handle 
 			continue
 		}
 		pause = firstPause
+		// Unix sockets are the operator's, and may use every descriptor.
+		if _, overTCP := conn.(*net.TCPConn); overTCP {
+			if err := descriptors.Admit(conn, IsLocal(conn.RemoteAddr(), conn.LocalAddr())); err != nil {
+				log.Error("turned a connection away", "address", listener.Addr(), "error", err)
+				_ = conn.Close()
+				continue
+			}
+		}
 		handlers.Go(func() {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 			handle(conn)
 		})
 	}
+}
+
+// IsLocal reports whether a TCP connection comes from this machine.
+func IsLocal(remote, local net.Addr) bool {
+	from, _ := remote.(*net.TCPAddr)
+	to, _ := local.(*net.TCPAddr)
+	return from != nil && to != nil && (from.IP.IsLoopback() || from.IP.Equal(to.IP))
 }

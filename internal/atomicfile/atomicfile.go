@@ -11,12 +11,20 @@ import (
 
 // Write replaces the file at path.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	return put(path, data, mode, os.Rename)
+	return naming(path, put(path, data, mode, os.Rename))
 }
 
 // Create is Write, but fails with fs.ErrExist if path is taken.
 func Create(path string, data []byte, mode fs.FileMode) error {
-	return put(path, data, mode, os.Link)
+	return naming(path, put(path, data, mode, os.Link))
+}
+
+// naming puts path in the place of the temporary file's name, which means nothing to a reader and would make each repeat in a log a new line.
+func naming(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: "write", Path: path, Err: failure.Err}
+	}
+	return err
 }
 
 func put(path string, data []byte, mode fs.FileMode, publish func(from, to string) error) error {

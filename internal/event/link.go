@@ -95,6 +95,7 @@ type PillarStatus struct {
 // OutboxStatus counts what waits for a master, and what was given up since the minion started.
 type OutboxStatus struct {
 	Waiting, Dropped int64
+	Unsaved          bool // the outbox cannot be written, and is held in memory
 }
 
 // LinkReport is a minion's whole link table. All its times are by the minion's clock.
@@ -132,6 +133,9 @@ func (r LinkReport) Data() *value.Dict {
 		Set("time", timeValue(r.Pillar.Time)).SetStr("revision", r.Pillar.Revision).
 		Set("stale", value.Bool(r.Pillar.Stale)).SetStr("error", r.Pillar.Error)
 	outbox := value.NewDict().Set("waiting", value.Int(r.Outbox.Waiting)).Set("dropped", value.Int(r.Outbox.Dropped))
+	if r.Outbox.Unsaved {
+		outbox.Set("unsaved", value.Bool(true))
+	}
 	return value.NewDict().Set("version", value.Int(linkReportVersion)).SetStr("epoch", r.Epoch).
 		Set("sequence", value.Int(r.Sequence)).Set("time", timeValue(r.Time)).Set("ttl", value.Float(r.TTL.Seconds())).
 		Set("failover", value.Bool(r.Failover)).SetStr("via", r.Via).Set("links", links).
@@ -154,7 +158,7 @@ func ParseLinkReport(e Event) (LinkReport, bool) {
 			Digest: pillar.Str("digest"), Master: pillar.Str("master"), Time: timeField(pillar, "time"),
 			Revision: pillar.Str("revision"), Stale: pillar.Bool("stale"), Error: pillar.Str("error"),
 		},
-		Outbox: OutboxStatus{Waiting: outbox.Int("waiting"), Dropped: outbox.Int("dropped")},
+		Outbox: OutboxStatus{Waiting: outbox.Int("waiting"), Dropped: outbox.Int("dropped"), Unsaved: outbox.Bool("unsaved")},
 	}
 	for _, item := range data.Items("links") {
 		if l, ok := item.(*value.Dict); ok {

@@ -8,13 +8,26 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/descriptors"
 	"brine/internal/value"
 )
 
-// Handle answers a minion's file request in Salt's form, and reports false for any other command.
-// The protocol has no way to say that a read failed, so that is logged and answered as a missing file.
-func (s *Server) Handle(cmd string, load *value.Dict) (value.Value, bool) {
-	r := request{Server: s, ctx: context.Background(), load: load}
+// ErrOtherCommand is Handle's answer to what is no file request.
+var ErrOtherCommand = errors.New("it is not a file request")
+
+// Handle answers a minion's file request in Salt's form. The protocol has no way to say that a read failed,
+// so that is logged and answered as a missing file. For want of descriptors the request itself fails:
+// every file would seem to be gone, and a state with clean would remove them.
+func (s *Server) Handle(cmd string, load *value.Dict) (value.Value, error) {
+	r := request{Server: s, ctx: context.Background(), load: load, shortage: new(error)}
+	reply, known := r.answer(cmd)
+	if !known {
+		return nil, ErrOtherCommand
+	}
+	return reply, *r.shortage
+}
+
+func (r request) answer(cmd string) (value.Value, bool) {
 	switch cmd {
 	case "_file_envs":
 		return r.envs(), true
@@ -41,12 +54,15 @@ func (s *Server) Handle(cmd string, load *value.Dict) (value.Value, bool) {
 
 type request struct {
 	*Server
-	ctx  context.Context
-	load *value.Dict
+	ctx      context.Context
+	load     *value.Dict
+	shortage *error
 }
 
 func (r request) failed(err error) bool {
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if descriptors.Exhausted(err) {
+		*r.shortage = err
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.log.Error("a file request failed", "minion", r.load.Str("id"), "error", err)
 	}
 	return err != nil

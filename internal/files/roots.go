@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"brine/internal/config"
+	"brine/internal/descriptors"
 )
 
 // A file changed this lately could change again within the resolution of its time stamps.
@@ -130,18 +131,20 @@ const (
 
 func (r *roots) list(_ context.Context, env string, into *Listing) error {
 	dirs := r.dirs(env)
+	var shortage error
 	for _, dir := range dirs {
-		w := walk{roots: r, dirs: dirs, root: dir, into: into}
+		w := walk{roots: r, dirs: dirs, root: dir, into: into, shortage: &shortage}
 		w.visit("", nil)
 	}
-	return nil
+	return shortage
 }
 
 type walk struct {
 	*roots
-	dirs []string
-	root string
-	into *Listing
+	dirs     []string
+	root     string
+	into     *Listing
+	shortage *error // of descriptors, which makes the listing worthless
 }
 
 // visit lists the folder name. above holds the folders that led to it, to stop at a loop of links.
@@ -152,7 +155,9 @@ func (w walk) visit(name string, above []fs.FileInfo) {
 		return
 	}
 	entries, err := os.ReadDir(full)
-	if err != nil {
+	if descriptors.Exhausted(err) {
+		*w.shortage = err
+	} else if err != nil {
 		w.log.Warn("a folder of file_roots cannot be listed", "error", err)
 	} else if len(entries) == 0 && name != "" && !w.Ignores(name) {
 		w.into.EmptyDirs = append(w.into.EmptyDirs, name)

@@ -2,6 +2,7 @@ package files
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -34,9 +35,9 @@ func ask(t *testing.T, s *Server, request string) value.Value {
 	cmd, fields, _ := strings.Cut(request, " ")
 	load, err := yaml.Load([]byte(fields))
 	dict, _ := load.(*value.Dict)
-	reply, handled := s.Handle(cmd, dict)
-	if err != nil || !handled {
-		t.Fatal(request, err)
+	reply, failure := s.Handle(cmd, dict)
+	if err != nil || failure != nil {
+		t.Fatal(request, err, failure)
 	}
 	return reply
 }
@@ -88,7 +89,7 @@ func TestRoots(t *testing.T) {
 	if len(stat) != 10 || stat[0].(value.Int)&0o170600 != 0o100600 || stat[6] != value.Int(5) {
 		t.Errorf("stat = %v", stat)
 	}
-	if _, handled := s.Handle("_pillar", nil); handled {
+	if _, err := s.Handle("_pillar", nil); !errors.Is(err, ErrOtherCommand) {
 		t.Error("_pillar is not a file request")
 	}
 }

@@ -20,7 +20,7 @@ type Run struct {
 
 // Runs yields the runs, oldest first.
 func (r *Reader) Runs(ctx context.Context) iter.Seq2[Run, error] {
-	return query(ctx, r.db, func(rows *sql.Rows) (run Run, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (run Run, err error) {
 		err = rows.Scan(&run.ID, &run.After, &run.Until, &run.Shared)
 		return run, err
 	}, "SELECT id, after, until, shared FROM cluster_runs ORDER BY rowid")
@@ -30,7 +30,7 @@ func (r *Reader) Runs(ctx context.Context) iter.Seq2[Run, error] {
 func (r *Reader) Marks(ctx context.Context) (map[string]int64, error) {
 	marks := map[string]int64{}
 	var number int64
-	for name, err := range query(ctx, r.db, func(rows *sql.Rows) (name string, err error) {
+	for name, err := range query(ctx, r, func(rows *sql.Rows) (name string, err error) {
 		err = rows.Scan(&name, &number)
 		return name, err
 	}, "SELECT name, number FROM cluster_marks") {
@@ -52,7 +52,7 @@ type PackedEvent struct {
 
 // PackedEvents yields the events with ids after one and up to another.
 func (r *Reader) PackedEvents(ctx context.Context, after, until int64) iter.Seq2[PackedEvent, error] {
-	return query(ctx, r.db, func(rows *sql.Rows) (e PackedEvent, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (e PackedEvent, err error) {
 		err = rows.Scan(&e.ID, micros{&e.Received}, &e.Tag, &e.Data)
 		return e, err
 	}, "SELECT id, time, tag, iif(member IS NULL, data, NULL) FROM events WHERE id > ? AND id <= ? ORDER BY id", after, until)
@@ -93,15 +93,15 @@ func (r *Reader) PackedMinion(ctx context.Context, id string) (m PackedMinion, _
 
 // row scans the first row, if there is one.
 func (r *Reader) row(ctx context.Context, into []any, text string, args ...any) error {
-	if err := r.db.QueryRowContext(ctx, text, args...).Scan(into...); !errors.Is(err, sql.ErrNoRows) {
-		return err
+	if err := r.current().QueryRowContext(ctx, text, args...).Scan(into...); !errors.Is(err, sql.ErrNoRows) {
+		return r.explain(err)
 	}
 	return nil
 }
 
 // memberColumn is the member that a row came from, in a file of any version.
 func (r *Reader) memberColumn(ctx context.Context) string {
-	if version, err := Version(ctx, r.db); err == nil && version < clusterVersion {
+	if version, err := Version(ctx, r.current()); err == nil && version < clusterVersion {
 		return "''"
 	}
 	return "ifnull(member, '')"

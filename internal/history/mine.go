@@ -30,13 +30,16 @@ func (r *Reader) MineOf(ctx context.Context, minion string) iter.Seq2[MineEntry,
 
 func (r *Reader) mine(ctx context.Context, wanted func(minion string) bool, clause, arg string) iter.Seq2[MineEntry, error] {
 	return func(yield func(MineEntry, error) bool) {
-		if version, err := Version(ctx, r.db); err == nil && version < mineVersion {
+		if version, err := Version(ctx, r.current()); err == nil && version < mineVersion {
 			return
 		}
 		var data sql.RawBytes
-		for e, err := range query(ctx, r.db, func(rows *sql.Rows) (e MineEntry, err error) {
+		for e, err := range query(ctx, r, func(rows *sql.Rows) (e MineEntry, err error) {
 			if err = rows.Scan(&e.Minion, &e.Name, &data); err == nil && wanted(e.Minion) {
-				e.Data, err = value.Unpack(data)
+				var broken error
+				if e.Data, broken = value.Unpack(data); broken != nil {
+					e.Data = unreadable(broken)
+				}
 			}
 			return e, err
 		}, "SELECT minion, name, data FROM mine_entries "+clause, arg) {

@@ -9,33 +9,82 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"brine/internal/event"
 	"brine/internal/value"
 )
 
-// Reader reads a master's file.
-type Reader struct{ db *sql.DB }
+// Reader reads a master's file: whichever has the path, since a repair replaces it.
+type Reader struct {
+	// Damaged, if set before the first query, is told of damage that one meets. It must not block.
+	Damaged func(error)
+
+	path string
+	mu   sync.Mutex
+	db   *sql.DB
+	file os.FileInfo // that db has open; nil once it is closed
+}
 
 // Open opens the file read-only. If there is none, the error is fs.ErrNotExist.
 func Open(ctx context.Context, path string) (*Reader, error) {
-	if _, err := os.Stat(path); err != nil {
+	r := &Reader{path: path}
+	if err := r.connect(); err != nil {
 		return nil, err
 	}
-	db, err := Connect(path, url.Values{"mode": {"ro"}})
+	if _, err := Version(ctx, r.db); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), r.Close())
+	}
+	return r, nil
+}
+
+func (r *Reader) connect() error {
+	file, err := os.Stat(r.path)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	db, err := Connect(r.path, url.Values{"mode": {"ro"}})
+	if err != nil {
+		return err
 	}
 	db.SetMaxOpenConns(4)
-	if _, err := Version(ctx, db); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	if r.db != nil {
+		_ = r.db.Close() // queries that have begun run to their end
 	}
-	return &Reader{db}, nil
+	r.db, r.file = db, file
+	return nil
+}
+
+func (r *Reader) current() *sql.DB {
+	now, err := os.Stat(r.path)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil && r.file != nil && !os.SameFile(now, r.file) {
+		_ = r.connect() // failing that, the old file is better than none
+	}
+	return r.db
+}
+
+// explain names the file in an error that is about damage.
+func (r *Reader) explain(err error) error {
+	if !IsDamage(err) {
+		return err
+	}
+	if r.Damaged == nil {
+		return fmt.Errorf("%s is damaged: %w", r.path, err)
+	}
+	r.Damaged(err)
+	return fmt.Errorf("%s is damaged and is being repaired; try again: %w", r.path, err)
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.db.Close() }
+func (r *Reader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.file = nil
+	return r.db.Close()
+}
 
 // Event is a stored event. It is stored before it is on the bus, with the same _stamp.
 type Event struct {
@@ -47,7 +96,7 @@ type Event struct {
 // Events yields, oldest first, the events received since a time. With limit
 // above 0, it leaves out all but the newest limit of them.
 func (r *Reader) Events(ctx context.Context, since time.Time, limit int) iter.Seq2[Event, error] {
-	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events
+	return query(ctx, r, scanEvent, `SELECT id, time, tag, data FROM events
 		WHERE id >= max((SELECT id FROM events WHERE time >= ?1 ORDER BY time LIMIT 1), iif(?2 > 0, (SELECT max(id) FROM events) - ?2 + 1, 0))
 		AND +time >= ?1 ORDER BY id`, since.UnixMicro(), limit)
 }
@@ -60,7 +109,7 @@ func (r *Reader) EventsBack(ctx context.Context, since, before time.Time, texts 
 		args = append(args, []byte(text))
 	}
 	holding := strings.Repeat(" AND instr(CAST(lower(tag || ' ' || data) AS BLOB), ?)", len(texts))
-	return query(ctx, r.db, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ?`+holding+` ORDER BY time DESC, id DESC`, args...)
+	return query(ctx, r, scanEvent, `SELECT id, time, tag, data FROM events WHERE time >= ? AND time < ?`+holding+` ORDER BY time DESC, id DESC`, args...)
 }
 
 // TimeBack returns when the event was received that lies count events before a time.
@@ -94,7 +143,7 @@ func (r *Reader) Generations(ctx context.Context, minion string, after int64) it
 	if minion == "" {
 		filter = "?1 = ''"
 	}
-	return query(ctx, r.db, func(rows *sql.Rows) (g Generation, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (g Generation, err error) {
 		err = rows.Scan(&g.ID, &g.Minion, &g.Env, micros{&g.Time}, &g.Digest, &g.Revision, packed{&g.Data}, &g.Member)
 		return g, err
 	}, `SELECT id, minion, env, time, digest, revision, data, `+r.memberColumn(ctx)+` FROM pillars WHERE `+filter+` AND id > ?2 ORDER BY id`, minion, after)
@@ -112,7 +161,7 @@ func (r *Reader) Minions(ctx context.Context, id string, withPillar bool) iter.S
 	if id == "" {
 		filter = "?1 = ''"
 	}
-	return query(ctx, r.db, func(rows *sql.Rows) (m Minion, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (m Minion, err error) {
 		err = rows.Scan(&m.ID, packed{&m.Grains}, packed{&m.Pillar})
 		return m, err
 	}, `SELECT m.id, m.grains, p.data FROM minions m LEFT JOIN pillars p ON ?2 AND p.id = m.pillar WHERE `+filter+` ORDER BY m.id`, id, withPillar)
@@ -126,7 +175,7 @@ func (r *Reader) MinionTimes(ctx context.Context) (map[string]time.Time, error) 
 func (r *Reader) times(ctx context.Context, text string) (map[string]time.Time, error) {
 	times := map[string]time.Time{}
 	var at time.Time
-	for id, err := range query(ctx, r.db, func(rows *sql.Rows) (id string, err error) {
+	for id, err := range query(ctx, r, func(rows *sql.Rows) (id string, err error) {
 		err = rows.Scan(&id, micros{&at})
 		return id, err
 	}, text) {
@@ -150,7 +199,7 @@ func (r *Reader) Jobs(ctx context.Context, jid string) iter.Seq2[Job, error] {
 	if jid == "" {
 		filter = "?1 = ''"
 	}
-	return query(ctx, r.db, func(rows *sql.Rows) (j Job, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (j Job, err error) {
 		err = rows.Scan(&j.ID, packed{&j.Load})
 		return j, err
 	}, `SELECT jid, load FROM jobs WHERE `+filter+` ORDER BY time`, jid)
@@ -164,19 +213,19 @@ type Return struct {
 
 // Returns yields a job's returns, by minion.
 func (r *Reader) Returns(ctx context.Context, jid string) iter.Seq2[Return, error] {
-	return query(ctx, r.db, func(rows *sql.Rows) (ret Return, err error) {
+	return query(ctx, r, func(rows *sql.Rows) (ret Return, err error) {
 		err = rows.Scan(&ret.Minion, packed{&ret.Data})
 		return ret, err
 	}, `SELECT minion, data FROM returns WHERE jid = ? ORDER BY minion`, jid)
 }
 
 // query yields each row, or one error and no more.
-func query[Row any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (Row, error), text string, args ...any) iter.Seq2[Row, error] {
+func query[Row any](ctx context.Context, r *Reader, scan func(*sql.Rows) (Row, error), text string, args ...any) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var none Row
-		rows, err := db.QueryContext(ctx, text, args...)
+		rows, err := r.current().QueryContext(ctx, text, args...)
 		if err != nil {
-			yield(none, err)
+			yield(none, r.explain(err))
 			return
 		}
 		defer rows.Close()
@@ -186,7 +235,7 @@ func query[Row any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (Row, 
 			}
 		}
 		if err := rows.Err(); err != nil {
-			yield(none, err)
+			yield(none, r.explain(err))
 		}
 	}
 }
@@ -194,11 +243,14 @@ func query[Row any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (Row, 
 // packed scans a msgpack column; NULL is a nil map.
 type packed struct{ into **value.Dict }
 
-func (p packed) Scan(column any) (err error) {
+func (p packed) Scan(column any) error {
 	if data, ok := column.([]byte); ok {
-		*p.into, err = value.UnpackDict(data)
+		var err error
+		if *p.into, err = value.UnpackDict(data); err != nil {
+			*p.into = unreadable(err)
+		}
 	}
-	return err
+	return nil
 }
 
 type micros struct{ into *time.Time }

@@ -65,8 +65,25 @@ func Version(ctx context.Context, db *sql.DB) (int, error) {
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return 0, err
 	}
+	if version < 0 {
+		return 0, fmt.Errorf("%w: its format is version %d", ErrDamaged, version)
+	}
 	if known := len(Migrations()); version > known {
 		return 0, fmt.Errorf("its format is version %d, and this brine reads up to %d", version, known)
 	}
 	return version, nil
+}
+
+// Migrate brings the file to the newest format.
+func Migrate(ctx context.Context, db *sql.DB) error {
+	version, err := Version(ctx, db)
+	if err != nil {
+		return err
+	}
+	for i, migration := range Migrations()[version:] {
+		if _, err := db.ExecContext(ctx, fmt.Sprintf("BEGIN IMMEDIATE; %s PRAGMA user_version = %d; COMMIT", migration, version+i+1)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

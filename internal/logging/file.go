@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"brine/internal/atomicfile"
 )
 
 // file writes to whichever file has the path, as Salt does, so that logrotate need send no signal.
@@ -12,6 +14,11 @@ type file struct {
 	path string
 	open *os.File
 	info os.FileInfo
+
+	complain func(error) // of the first failure in a row; it must not write here
+	failing  bool
+	torn     bool // the file ends in the middle of a line
+	trouble  atomicfile.Trouble
 }
 
 func (f *file) use(path string) error {
@@ -28,10 +35,39 @@ func (f *file) use(path string) error {
 func (f *file) Write(line []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.path != "" {
-		_ = f.follow() // failing that, the old file is better than none
+	if f.path == "" {
+		return len(line), nil
 	}
-	return f.open.Write(line)
+	err := f.follow()
+	if f.open != nil { // the old file is better than none
+		err = f.append(line)
+	}
+	if err != nil && !f.failing {
+		f.complain(err)
+	}
+	f.failing = err != nil
+	f.trouble.Note(err)
+	return len(line), err
+}
+
+func (f *file) append(line []byte) error {
+	if f.torn {
+		line = append([]byte{'\n'}, line...)
+	}
+	written, err := f.open.Write(line)
+	if written > 0 {
+		f.torn = line[written-1] != '\n'
+	}
+	return err
+}
+
+func (f *file) check() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.path == "" {
+		return nil
+	}
+	return f.trouble.Check(filepath.Dir(f.path))
 }
 
 func (f *file) follow() error {

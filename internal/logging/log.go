@@ -43,7 +43,11 @@ func (f *formats) set(level slog.Level, asJSON bool) {
 // New returns a log that writes to console and to the file that Apply names.
 func New(console io.Writer) *Log {
 	l := &Log{}
-	l.Quiet = NewQuiet(slog.NewMultiHandler(append(l.console.handlers(console), l.disk.handlers(&l.file)...)...))
+	shown := l.console.handlers(console)
+	l.file.complain = func(err error) {
+		slog.New(slog.NewMultiHandler(shown...)).Error("the log file is missing lines until it can be written again", "error", err)
+	}
+	l.Quiet = NewQuiet(slog.NewMultiHandler(append(shown, l.disk.handlers(&l.file)...)...))
 	l.Logger = slog.New(l.Quiet)
 	return l
 }
@@ -60,6 +64,9 @@ func (l *Log) Apply(s Settings) {
 		l.Warn("cannot open the log file", "error", err)
 	}
 }
+
+// Check fails while the file cannot be written.
+func (l *Log) Check() error { return l.file.check() }
 
 // Close logs the last counts and closes the file.
 func (l *Log) Close(now time.Time) {

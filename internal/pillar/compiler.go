@@ -69,6 +69,8 @@ type Result struct {
 	Revision string
 	// Lacks are the causes of those errors that Salt would not have had.
 	Lacks []error
+	// Shortage is set if descriptors ran out. Data may then lack anything, and a later compile may not.
+	Shortage error
 }
 
 // Errors returns the texts under _errors.
@@ -115,7 +117,7 @@ func (c *Compiler) compileLatest(ctx context.Context, request Request) Result {
 		j := c.newJob(request)
 		data := j.compile(ctx)
 		if attempt == maxAttempts || ctx.Err() != nil || !j.overtaken() {
-			return Result{Data: data, Revision: j.revision(), Lacks: j.lacks}
+			return Result{Data: data, Revision: j.revision(), Lacks: j.lacks, Shortage: j.shortage}
 		}
 	}
 }

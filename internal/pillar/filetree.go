@@ -63,7 +63,7 @@ func (t *tree) nodegroupFolders() []string {
 func (t *tree) readFolder(ctx context.Context, dir string, settings config.FileTree) (*value.Dict, error) {
 	nodes := map[string]*value.Dict{".": value.NewDict()}
 	var errs []error
-	walk(dir, func(name string, info fs.FileInfo, isLink bool) bool {
+	unlisted := walk(dir, func(name string, info fs.FileInfo, isLink bool) bool {
 		parent, key := nodes[path.Dir(name)], path.Base(name)
 		switch {
 		case info.IsDir():
@@ -76,6 +76,7 @@ func (t *tree) readFolder(ctx context.Context, dir string, settings config.FileT
 		}
 		return !isLink || settings.FollowDirLinks
 	})
+	t.noteShortage(unlisted)
 	return nodes["."], errors.Join(errs...)
 }
 

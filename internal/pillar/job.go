@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"brine/internal/config"
+	"brine/internal/descriptors"
 	"brine/internal/gitrepo"
 	"brine/internal/lack"
 	"brine/internal/value"
@@ -23,11 +24,18 @@ const errorsKey = "_errors"
 type job struct {
 	*Compiler
 	Request
-	sources *config.Sources                 // as they were when it began
-	files   map[string]fileContent          // what was read from disk, so that a file reads the same throughout
-	states  map[*gitrepo.Repo]gitrepo.State // the one revision of each remote
-	commits []string
-	lacks   []error
+	sources  *config.Sources                 // as they were when it began
+	files    map[string]fileContent          // what was read from disk, so that a file reads the same throughout
+	states   map[*gitrepo.Repo]gitrepo.State // the one revision of each remote
+	commits  []string
+	lacks    []error
+	shortage error
+}
+
+func (j *job) noteShortage(err error) {
+	if descriptors.Exhausted(err) {
+		j.shortage = err
+	}
 }
 
 // noteLack returns err, and keeps it for Result.Lacks if it belongs there.

@@ -40,6 +40,7 @@ func (j *job) readFile(path string) ([]byte, error) {
 	file, known := j.files[path]
 	if !known {
 		file.data, file.err = readRegular(path)
+		j.noteShortage(file.err)
 		j.files[path] = file
 	}
 	return file.data, file.err
@@ -61,22 +62,25 @@ func readRegular(path string) ([]byte, error) {
 
 func (f folder) names() []string {
 	var names []string
-	walk(f.dir, func(name string, info fs.FileInfo, _ bool) bool {
+	err := walk(f.dir, func(name string, info fs.FileInfo, _ bool) bool {
 		if !info.IsDir() {
 			names = append(names, name)
 			return false
 		}
 		return !f.job.sources.Ignores(path.Base(name))
 	})
+	f.job.noteShortage(err)
 	return names
 }
 
 // walk visits what is under dir in order of name, following links but not loops
 // of them. It enters a folder if visit returns true. A broken link is visited as itself.
-func walk(dir string, visit func(name string, info fs.FileInfo, isLink bool) bool) {
+// It passes over a folder that cannot be listed, and returns why.
+func walk(dir string, visit func(name string, info fs.FileInfo, isLink bool) bool) (unlisted error) {
 	var descend func(name string, above []fs.FileInfo)
 	descend = func(name string, above []fs.FileInfo) {
-		entries, _ := os.ReadDir(filepath.Join(dir, name))
+		entries, err := os.ReadDir(filepath.Join(dir, name))
+		unlisted = errors.Join(unlisted, err)
 		for _, entry := range entries {
 			child := path.Join(name, entry.Name())
 			info, err := os.Stat(filepath.Join(dir, child))
@@ -94,6 +98,7 @@ func walk(dir string, visit func(name string, info fs.FileInfo, isLink bool) boo
 	if info, err := os.Stat(dir); err == nil {
 		descend("", []fs.FileInfo{info})
 	}
+	return unlisted
 }
 
 // commit is a source in git.

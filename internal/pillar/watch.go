@@ -128,7 +128,7 @@ func (w *watcher) roots() []string {
 func (w *watcher) scan(found func(path string, isDir, isLink bool)) (sum uint64) {
 	for _, root := range w.roots() {
 		found(root, true, false)
-		walk(root, func(name string, info fs.FileInfo, isLink bool) bool {
+		_ = walk(root, func(name string, info fs.FileInfo, isLink bool) bool { // a folder that can be listed again changes the sum
 			if isScratch(path.Base(name)) {
 				return false
 			}

@@ -36,6 +36,7 @@ const (
 type Contents struct {
 	Accepted     int // minions' keys
 	HistoryBytes int64
+	Salvaged     *history.Salvaged // set by Write if the history is damaged
 }
 
 func (c *Contents) count(name string, size int64) {
@@ -63,7 +64,7 @@ func Write(ctx context.Context, master *config.Master, path string) (contents Co
 		return contents, err
 	}
 	defer os.RemoveAll(work)
-	snapshot, err := snapshotHistory(ctx, history.Path(master.CacheDir), filepath.Join(work, historyEntry))
+	snapshot, salvaged, err := snapshotHistory(ctx, history.Path(master.CacheDir), filepath.Join(work, historyEntry))
 	if err != nil {
 		return contents, err
 	}
@@ -75,6 +76,7 @@ func Write(ctx context.Context, master *config.Master, path string) (contents Co
 		return contents, err
 	}
 	contents, err = pack(file, keys, snapshot)
+	contents.Salvaged = salvaged
 	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
@@ -134,19 +136,16 @@ func readKeys(dir string) (map[string]string, error) {
 }
 
 // snapshotHistory returns a copy as of one moment, or nil if there is no history.
-func snapshotHistory(ctx context.Context, from, to string) (*os.File, error) {
-	reader, err := history.Open(ctx, from)
+func snapshotHistory(ctx context.Context, from, to string) (*os.File, *history.Salvaged, error) {
+	salvaged, err := history.Copy(ctx, from, to)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, fmt.Errorf("copying %s: %w", from, err)
 	}
-	defer reader.Close()
-	if err := reader.CopyTo(ctx, to); err != nil {
-		return nil, fmt.Errorf("copying %s: %w", from, err)
-	}
-	return os.Open(to)
+	file, err := os.Open(to)
+	return file, salvaged, err
 }
 
 func pack(out io.Writer, keys map[string]string, snapshot *os.File) (contents Contents, err error) {

@@ -98,7 +98,7 @@ func (n *node) now() time.Time   { return time.Now().Add(n.skew) }
 
 func (n *node) start() *node {
 	n.t.Helper()
-	file, err := store.Open(n.t.Context(), history.Path(n.dir))
+	file, err := store.Open(n.t.Context(), history.Path(n.dir), slog.New(slog.DiscardHandler))
 	testfleet.Must(n.t, err)
 	settings := &config.Master{
 		Common: config.Common{ID: n.id, PKIDir: string(n.keyDir())}, Interface: "127.0.0.1",

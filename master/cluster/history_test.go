@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ func TestAMasterJoinsWithItsHistoryJobsAndMinionData(t *testing.T) {
 	s := newSite(t)
 	a, b := s.node("a"), s.node("b").start()
 	a.skew = 3 * time.Hour
-	alone, err := store.Open(t.Context(), history.Path(a.dir))
+	alone, err := store.Open(t.Context(), history.Path(a.dir), slog.New(slog.DiscardHandler))
 	testfleet.Must(t, err)
 	dict := func(key, text string) []byte { return pack(value.NewDict().SetStr(key, text)) }
 	then := a.now().Add(-2 * time.Hour)

@@ -39,8 +39,7 @@ func (t *Tx) SetMark(name string, number int64) (err error) {
 
 // AddMemberEvent stores an event that came from a member of the cluster.
 func (t *Tx) AddMemberEvent(at time.Time, member, tag string, data []byte) error {
-	_, err := t.exec("INSERT INTO events (time, tag, data, member) VALUES (?, ?, ?, ?)", at.UnixMicro(), tag, data, member)
-	return err
+	return t.addEvent("INSERT INTO events (time, tag, data, member) VALUES (?, ?, ?, ?)", at.UnixMicro(), tag, data, member)
 }
 
 // GrainsTime is when a minion's grains were stored, in Unix microseconds, or 0.

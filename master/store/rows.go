@@ -8,7 +8,14 @@ const generationsKept = 20
 
 // AddEvent stores an event whose data is packed.
 func (t *Tx) AddEvent(at time.Time, tag string, data []byte) error {
-	_, err := t.exec("INSERT INTO events (time, tag, data) VALUES (?, ?, ?)", at.UnixMicro(), tag, data)
+	return t.addEvent("INSERT INTO events (time, tag, data) VALUES (?, ?, ?)", at.UnixMicro(), tag, data)
+}
+
+func (t *Tx) addEvent(text string, args ...any) error {
+	result, err := t.run(text, args...)
+	if err == nil {
+		t.store.lastEvent, err = result.LastInsertId()
+	}
 	return err
 }
 

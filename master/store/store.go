@@ -8,14 +8,19 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
+	"modernc.org/sqlite"
 
+	"brine/internal/atomicfile"
 	"brine/internal/history"
 )
 
@@ -24,6 +29,8 @@ const (
 	maxBatch = 512
 	// Beyond a burst, unhurried writes alone cause no more commits a second than this.
 	unhurriedCommits, unhurriedBurst = 50, 20
+	// A disk with less room than this counts as full.
+	probeBytes = 64 << 10
 )
 
 var errClosed = errors.New("the master is stopping")
@@ -32,15 +39,25 @@ var errClosed = errors.New("the master is stopping")
 type Store struct {
 	*history.Reader
 
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt // the writer's own
+	path     string
+	log      *slog.Logger
+	reported chan error // damage that a query has met
+	repairs  atomic.Int64
 
 	closing sync.RWMutex
 	closed  bool
 	queue   chan write
 	done    chan struct{}
-	failure error // of the last commit; the writer's own
+
+	// The rest is the writer's own.
+	db         *sql.DB
+	conn       *sql.Conn // nil after a repair, until the next write
+	statements map[string]*sql.Stmt
+	file       os.FileInfo // as last seen
+	lastEvent  int64       // the highest id that was given out
+	failure    error       // of the last commit
+	damage     error       // that is not yet repaired
+	nextRepair time.Time
 }
 
 type write struct {
@@ -49,46 +66,94 @@ type write struct {
 	unhurried bool
 }
 
-// Open opens the file at path, creating or migrating it.
-func Open(ctx context.Context, path string) (*Store, error) {
-	s := &Store{statements: map[string]*sql.Stmt{}, queue: make(chan write, maxBatch), done: make(chan struct{})}
-	if err := s.open(ctx, path); err != nil {
-		if s.db != nil {
-			_ = s.db.Close()
+// Open opens the file at path, creating, migrating or repairing it.
+func Open(ctx context.Context, path string, log *slog.Logger) (*Store, error) {
+	s := &Store{path: path, log: log, queue: make(chan write, maxBatch), reported: make(chan error, 1), done: make(chan struct{})}
+	if _, err := os.Stat(path); err == nil && isEmpty(path) {
+		log.Warn("the history's file is empty, so the history begins anew", "file", path)
+	}
+	err := s.openWriter(ctx)
+	if damage := err; history.IsDamage(damage) {
+		if err = s.repair(ctx, damage); err != nil {
+			return nil, fmt.Errorf("history %s: %w, and cannot be repaired: %w; make room for a copy, or move it away", path, damage, err)
 		}
-		return nil, fmt.Errorf("history %s: %w", path, err)
+		err = s.openWriter(ctx)
+	}
+	if err == nil {
+		s.Reader, err = history.Open(ctx, path)
+	}
+	if err != nil {
+		_ = s.closeWriter()
+		return nil, s.explain(err)
+	}
+	s.Damaged = func(damage error) {
+		select {
+		case s.reported <- damage:
+		default:
+		}
 	}
 	go s.run()
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, path string) error {
-	// SQLite gives its side files the mode of this one, which holds pillar.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
+func (s *Store) openWriter(ctx context.Context) (err error) {
+	if isEmpty(s.path) && !isEmpty(s.path+"-wal") {
+		if _, err := os.Stat(s.path); err == nil {
+			return fmt.Errorf("%w: it is empty, and its write-ahead log is not", history.ErrDamaged)
+		}
 	}
-	if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
-		return err
-	}
-	pragmas := []string{"journal_mode(wal)", "synchronous(full)", "journal_size_limit(67108864)"}
-	if s.db, err = history.Connect(path, url.Values{"_pragma": pragmas}); err != nil {
-		return err
-	}
-	version, err := history.Version(ctx, s.db)
-	if err != nil {
-		return err
-	}
-	for i, migration := range history.Migrations()[version:] {
-		if _, err := s.db.ExecContext(ctx, fmt.Sprintf("BEGIN IMMEDIATE; %s PRAGMA user_version = %d; COMMIT", migration, version+i+1)); err != nil {
+	// Closing a descriptor of a file that this process reads would drop SQLite's locks on it.
+	if s.Reader == nil {
+		// SQLite gives its side files the mode of this one, which holds pillar.
+		file, err := os.OpenFile(s.path, os.O_CREATE|os.O_RDWR, 0o600)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
 			return err
 		}
 	}
-	if s.Reader, err = history.Open(ctx, path); err != nil {
+	pragmas := []string{"journal_mode(wal)", "synchronous(full)", "journal_size_limit(67108864)"}
+	if s.db, err = history.Connect(s.path, url.Values{"_pragma": pragmas}); err != nil {
 		return err
 	}
-	s.conn, err = s.db.Conn(ctx)
+	if err = history.Migrate(ctx, s.db); err == nil {
+		err = history.Inspect(ctx, s.db)
+	}
+	if err == nil {
+		s.file, err = os.Stat(s.path)
+	}
+	if err == nil {
+		s.conn, err = s.db.Conn(ctx)
+	}
+	if s.statements = map[string]*sql.Stmt{}; err != nil {
+		_ = s.closeWriter()
+	}
 	return err
+}
+
+func (s *Store) closeWriter() (err error) {
+	for _, statement := range s.statements {
+		_ = statement.Close()
+	}
+	if s.conn != nil {
+		err = s.conn.Close()
+	}
+	if s.db != nil {
+		err = errors.Join(err, s.db.Close())
+	}
+	s.db, s.conn, s.statements = nil, nil, nil
+	return err
+}
+
+// explain adds the system's own word for what is wrong with the folder, which SQLite keeps to itself.
+func (s *Store) explain(err error) error {
+	if _, fromSQLite := errors.AsType[*sqlite.Error](err); fromSQLite && !history.IsDamage(err) {
+		if cause := errors.Unwrap(atomicfile.Probe(filepath.Dir(s.path), probeBytes)); cause != nil {
+			return fmt.Errorf("history %s: %w: %w", s.path, cause, err)
+		}
+	}
+	return fmt.Errorf("history %s: %w", s.path, err)
 }
 
 // Close commits what is waiting and closes the file.
@@ -98,10 +163,7 @@ func (s *Store) Close() error {
 	close(s.queue)
 	s.closing.Unlock()
 	<-s.done
-	for _, statement := range s.statements {
-		_ = statement.Close()
-	}
-	return errors.Join(s.Reader.Close(), s.conn.Close(), s.db.Close())
+	return errors.Join(s.Reader.Close(), s.closeWriter())
 }
 
 // Queue has apply run in a transaction, and done called once that is on disk or has
@@ -134,7 +196,7 @@ func (s *Store) Write(apply func(*Tx) error) error {
 	return <-result
 }
 
-// Check waits for the writes that are queued, and returns the outcome of the last commit.
+// Check waits for the writes that are queued, and fails while the file cannot be written or awaits repair.
 func (s *Store) Check() error { return s.Write(nil) }
 
 // Waiting counts the writes that are queued.
@@ -143,7 +205,7 @@ func (s *Store) Waiting() int { return len(s.queue) }
 func (s *Store) run() {
 	defer close(s.done)
 	pace := rate.NewLimiter(unhurriedCommits, unhurriedBurst)
-	for first := range s.queue {
+	for first, open := s.next(); open; first, open = s.next() {
 		batch := []write{first}
 		if first.unhurried && !pace.Allow() {
 			batch = s.awaitCompany(batch)
@@ -153,12 +215,72 @@ func (s *Store) run() {
 			batch = append(batch, <-s.queue)
 		}
 		if batch := slices.DeleteFunc(slices.Clone(batch), func(w write) bool { return w.apply == nil }); len(batch) > 0 {
-			s.failure = s.commit(batch)
+			s.note(s.write(batch))
+		} else {
+			s.probe()
 		}
 		for _, w := range batch {
-			w.done(s.failure)
+			if w.apply == nil && s.damage != nil {
+				w.done(fmt.Errorf("%s awaits repair: %w", s.path, s.damage))
+			} else {
+				w.done(s.failure)
+			}
 		}
 	}
+}
+
+// next waits for a write. Meanwhile it repairs the damage that queries meet.
+func (s *Store) next() (write, bool) {
+	for {
+		var retry <-chan time.Time
+		if s.mend(); s.damage != nil {
+			retry = time.After(time.Until(s.nextRepair))
+		}
+		select {
+		case w, open := <-s.queue:
+			return w, open
+		case damage := <-s.reported:
+			// A query that began before a repair tells of the old file.
+			if s.damage == nil && time.Now().After(s.nextRepair) {
+				s.damage = damage
+			}
+		case <-retry:
+		}
+	}
+}
+
+// write commits a batch: if it meets damage, to the repaired file.
+func (s *Store) write(batch []write) error {
+	err := s.commit(batch)
+	if history.IsDamage(err) {
+		if s.damage = err; s.mend() {
+			err = s.commit(batch)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %w", s.explain(err))
+	}
+	return nil
+}
+
+// probe finds out whether a failure has passed, since an idle master may have nothing to write for long.
+func (s *Store) probe() {
+	if s.failure != nil && atomicfile.Probe(filepath.Dir(s.path), probeBytes) == nil {
+		s.note(s.write([]write{{apply: func(tx *Tx) error {
+			_, err := tx.exec(fmt.Sprintf("PRAGMA user_version = %d", len(history.Migrations())))
+			return err
+		}}}))
+	}
+}
+
+func (s *Store) note(outcome error) {
+	switch {
+	case outcome != nil && s.failure == nil:
+		s.log.Error("the history cannot be written, so nothing new is acknowledged", "error", outcome)
+	case outcome == nil && s.failure != nil:
+		s.log.Warn("the history is written again")
+	}
+	s.failure = outcome
 }
 
 // awaitCompany gathers writes until one is in a hurry, or the time between two commits has passed.
@@ -179,6 +301,14 @@ func (s *Store) awaitCompany(batch []write) []write {
 }
 
 func (s *Store) commit(batch []write) error {
+	if s.conn == nil {
+		if err := s.openWriter(context.Background()); err != nil {
+			return err
+		}
+	}
+	if err := s.checkPlace(); err != nil {
+		return err
+	}
 	tx := &Tx{s}
 	_, err := tx.exec("BEGIN IMMEDIATE")
 	for i := 0; err == nil && i < len(batch); i++ {
@@ -189,9 +319,8 @@ func (s *Store) commit(batch []write) error {
 	}
 	if err != nil {
 		_, _ = tx.exec("ROLLBACK") // SQLite may have done it already
-		return fmt.Errorf("cannot write history: %w", err)
 	}
-	return nil
+	return err
 }
 
 // Tx is the transaction of one batch.
@@ -210,15 +339,19 @@ func (t *Tx) prepare(text string) (*sql.Stmt, error) {
 
 // exec returns the number of rows changed.
 func (t *Tx) exec(text string, args ...any) (int64, error) {
-	statement, err := t.prepare(text)
-	if err != nil {
-		return 0, err
-	}
-	result, err := statement.Exec(args...)
+	result, err := t.run(text, args...)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected()
+}
+
+func (t *Tx) run(text string, args ...any) (sql.Result, error) {
+	statement, err := t.prepare(text)
+	if err != nil {
+		return nil, err
+	}
+	return statement.Exec(args...)
 }
 
 // text returns the first column of the first row, or "" if there is none.

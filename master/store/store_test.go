@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 
 func open(t *testing.T, path string) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), path)
+	s, err := Open(t.Context(), path, slog.New(slog.DiscardHandler))
 	testfleet.Must(t, err)
 	t.Cleanup(func() { testfleet.Must(t, s.Close()) })
 	return s
@@ -89,7 +90,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	testfleet.Must(t, err)
 	_, err = db.Exec("PRAGMA user_version = 99")
 	testfleet.Must(t, errors.Join(err, db.Close()))
-	_, err = Open(t.Context(), path)
+	_, err = Open(t.Context(), path, slog.New(slog.DiscardHandler))
 	testfleet.ExpectText(t, "error", fmt.Sprint(err), "version 99")
 }
 

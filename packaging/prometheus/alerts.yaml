@@ -75,6 +75,15 @@ groups:
         expr: increase(brine_outbox_dropped_total[15m]) > 0
         labels: {severity: critical}
         annotations: {summary: "Minions gave up returns or events"}
+      - alert: BrineOutboxUnsaved
+        expr: brine_minions_outbox_unsaved > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} minions cannot write their outbox"}
+      - alert: BrineHistoryDamaged
+        expr: brine_history_damaged_files > 0
+        labels: {severity: warning}
+        annotations: {summary: "A damaged history was set aside"}
       - alert: BrineJobsFailing
         expr: >-
           increase(brine_returns_total{result="failed"}[30m]) > 10

@@ -31,6 +31,10 @@ tests:
       - {series: 'brine_duplicates_total{instance="well"}', values: 0x55 100x4}
       - {series: 'brine_minions_stale_pillar{instance="sick"}', values: 3x60}
       - {series: 'brine_minions_stale_pillar{instance="well"}', values: 0x55 3x4}
+      - {series: 'brine_minions_outbox_unsaved{instance="sick"}', values: 2x60}
+      - {series: 'brine_minions_outbox_unsaved{instance="well"}', values: 0x58 1x1}
+      - {series: 'brine_history_damaged_files{instance="sick"}', values: 1x60}
+      - {series: 'brine_history_damaged_files{instance="well"}', values: 0x60}
       - {series: 'brine_outbox_deepest{instance="sick"}', values: 200x60}
       - {series: 'brine_outbox_deepest{instance="well"}', values: 5x60}
       - {series: 'brine_outbox_dropped_total{instance="sick"}', values: 0x55 1x4}
@@ -115,6 +119,16 @@ tests:
         exp_alerts:
           - exp_labels: {instance: sick, severity: critical}
             exp_annotations: {summary: "Minions gave up returns or events"}
+      - alertname: BrineOutboxUnsaved
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {instance: sick, severity: warning}
+            exp_annotations: {summary: "2 minions cannot write their outbox"}
+      - alertname: BrineHistoryDamaged
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {instance: sick, severity: warning}
+            exp_annotations: {summary: "A damaged history was set aside"}
       - alertname: BrineJobsFailing
         eval_time: 1h
         exp_alerts:

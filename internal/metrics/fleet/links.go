@@ -29,13 +29,13 @@ func linkStates() [9]event.LinkState {
 
 // minion is what is kept of a link report: 64 bytes.
 type minion struct {
-	epoch            uint64
-	report, counted  int64 // the sequence numbers of the last report, and of the last transition counted
-	expires          int64 // in Unix seconds, by our clock
-	deafSince        int64 // in Unix milliseconds, by the minion's clock; 0 unless it holds no master
-	waiting, dropped uint32
-	links            [9]uint8 // how many are in each of linkStates
-	stale, away      bool
+	epoch                uint64
+	report, counted      int64 // the sequence numbers of the last report, and of the last transition counted
+	expires              int64 // in Unix seconds, by our clock
+	deafSince            int64 // in Unix milliseconds, by the minion's clock; 0 unless it holds no master
+	waiting, dropped     uint32
+	links                [9]uint8 // how many are in each of linkStates
+	stale, away, unsaved bool
 }
 
 type links struct {
@@ -59,7 +59,7 @@ func (l *links) observe(r event.LinkReport, now time.Time) {
 	}
 	m := minion{
 		epoch: before.epoch, report: r.Sequence, counted: before.counted, deafSince: before.deafSince,
-		expires: now.Add(min(r.TTL, longestClaim)).Unix(), stale: r.Pillar.Stale,
+		expires: now.Add(min(r.TTL, longestClaim)).Unix(), stale: r.Pillar.Stale, unsaved: r.Outbox.Unsaved,
 		waiting: clamp(r.Outbox.Waiting), dropped: clamp(r.Outbox.Dropped),
 	}
 	states := linkStates()
@@ -139,8 +139,8 @@ func (l *links) count(t event.Transition, deafSince int64) {
 
 // census sums the minions whose reports are current.
 type census struct {
-	reporting, silent, stale, away, waiting, deepest float64
-	links                                            [9]float64
+	reporting, silent, stale, away, unsaved, waiting, deepest float64
+	links                                                     [9]float64
 }
 
 func (t *Tally) census() (c census) {
@@ -158,6 +158,9 @@ func (t *Tally) census() (c census) {
 		c.waiting, c.deepest = c.waiting+float64(m.waiting), max(c.deepest, float64(m.waiting))
 		if m.stale {
 			c.stale++
+		}
+		if m.unsaved {
+			c.unsaved++
 		}
 		if m.away {
 			c.away++
@@ -177,6 +180,7 @@ func (t *Tally) describeLinks(registry *metrics.Registry, labels []string) {
 	gauge("brine_minions_silent", "Minions whose link report expired within the last hour.", func(c census) float64 { return c.silent })
 	gauge("brine_minions_on_standby", "Failover minions that hold a master other than their first.", func(c census) float64 { return c.away })
 	gauge("brine_minions_stale_pillar", "Minions whose last pillar refresh failed.", func(c census) float64 { return c.stale })
+	gauge("brine_minions_outbox_unsaved", "Minions that cannot write their outbox.", func(c census) float64 { return c.unsaved })
 	gauge("brine_outbox_waiting", "Returns and events in minions' outboxes.", func(c census) float64 { return c.waiting })
 	gauge("brine_outbox_deepest", "Returns and events in the fullest outbox.", func(c census) float64 { return c.deepest })
 	registry.Collect(metrics.KindGauge, "brine_links", "Links of reporting minions to each of their masters.", func(emit metrics.Emit) {
