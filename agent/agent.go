@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,7 +43,7 @@ type Agent struct {
 	own      ownJobs
 	routines *routines
 	mine     *heldMine
-	bus      *bus.Bus // nil if its sockets could not be made
+	bus      atomic.Pointer[bus.Bus] // nil until its sockets could be made
 
 	ctx   context.Context
 	tasks sync.WaitGroup

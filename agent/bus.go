@@ -11,13 +11,31 @@ import (
 // openBus serves the minion's event sockets. The minion works without them.
 func (a *Agent) openBus() {
 	pub, pull := event.MinionSockets(a.config.SockDir, a.config.HashType, a.config.ID)
-	opened, err := bus.ListenAt(pub, pull, a.Log())
-	if err != nil {
-		a.Log().Error("local programs will not hear this minion's events", "error", err)
+	a.keepTrying("local programs will not hear this minion's events", func() error {
+		opened, err := bus.ListenAt(pub, pull, a.Log())
+		if err == nil {
+			a.bus.Store(opened)
+			a.tasks.Go(func() { opened.Serve(a.ctx, a.hear) })
+		}
+		return err
+	})
+}
+
+// keepTrying makes a socket at once or, after logging the consequence, when its folder or a descriptor allows.
+func (a *Agent) keepTrying(consequence string, listen func() error) {
+	err := listen()
+	if err == nil {
 		return
 	}
-	a.bus = opened
-	a.tasks.Go(func() { opened.Serve(a.ctx, a.hear) })
+	a.Log().Error(consequence, "error", err)
+	a.tasks.Go(func() {
+		for pause(a.ctx, time.Second) {
+			if listen() == nil {
+				a.Log().Warn("made a socket that could not be made at the start", "was", err)
+				return
+			}
+		}
+	})
 }
 
 // hear takes what a local program writes. As in Salt, fire_master asks for an event to be sent on.
@@ -41,8 +59,8 @@ func (a *Agent) fire(tag string, data *value.Dict) {
 }
 
 func (a *Agent) announce(e event.Event) {
-	if packed, err := value.Pack(e.Data); err == nil && a.bus != nil {
-		a.bus.Publish(e.Tag, packed)
+	if packed, err := value.Pack(e.Data); err == nil && a.bus.Load() != nil {
+		a.bus.Load().Publish(e.Tag, packed)
 	}
 }
 

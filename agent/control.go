@@ -28,11 +28,16 @@ var errNoDaemon = control.ErrNotRunning
 func (m *minion) controlPath() string { return control.Path(m.config.SockDir) }
 
 func (a *Agent) listenForCalls() {
-	listener, err := accept.ListenPrivately(a.controlPath())
-	if err != nil {
-		a.Log().Error("salt-call will not reach this minion to refresh it or to see its jobs", "error", err)
-		return
-	}
+	a.keepTrying("salt-call will not reach this minion to refresh it or to see its jobs", func() error {
+		listener, err := accept.ListenPrivately(a.controlPath())
+		if err == nil {
+			a.serveCalls(listener)
+		}
+		return err
+	})
+}
+
+func (a *Agent) serveCalls(listener net.Listener) {
 	a.tasks.Go(func() {
 		accept.Serve(a.ctx, listener, a.Log(), func(conn net.Conn) {
 			request, err := event.NewReader(conn).Next()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -148,7 +149,7 @@ func testFullMinion(t *testing.T) {
 	f := newFleet(t)
 	m, metrics := f.watchedMaster("")
 	m.start()
-	web := f.newMinion("web1", "cachedir: "+f.dir+"/web1/var/cache\n", m.address)
+	web := f.newMinion("web1", "cachedir: "+f.dir+"/web1/var/cache\nsock_dir: "+f.dir+"/web1/var/run\n", m.address)
 	etc, data := f.disk("web1/minion.d"), f.disk("web1/var")
 	motd := f.write("web1/var/motd", "old")
 	f.write("states/motd.sls", motd+": {file.managed: [contents: new]}")
@@ -173,6 +174,10 @@ func testFullMinion(t *testing.T) {
 	thaw()
 	m.reach("web1")
 	web.awaitLog("the outbox is on disk again")
+	f.eventually("its three sockets", func() bool {
+		sockets, _ := filepath.Glob(data.dir + "/run/*.ipc")
+		return len(sockets) == 3
+	})
 
 	free = data.fill()
 	testfleet.ExpectText(t, "a state", value.Repr(m.ask("web1", "state.apply", "motd")), noSpace)
@@ -280,7 +285,7 @@ func TestAMasterOutlivesItsHistory(t *testing.T) {
 	m.await(event.ReturnTag(jid, "web1"))
 	file := m.dir + "/cache/brine.db"
 
-	testfleet.Must(t, os.Remove(file))
+	testfleet.Must(t, errors.Join(os.Remove(file), os.Remove(client.KeyPath(m.dir+"/cache", "root"))))
 	m.reach("web1")
 	m.awaitLog("it was removed or replaced while in use")
 	m.kill()

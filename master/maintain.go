@@ -2,10 +2,13 @@ package master
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
+	"brine/internal/client"
 	"brine/internal/keys"
 	"brine/internal/pki"
 	"brine/internal/value"
@@ -37,6 +40,7 @@ func (m *Master) maintain() {
 		m.guardKeys(now)
 		m.quiet.Tick(now)
 		m.reportOverloads(now)
+		m.restoreSecret()
 		if made := m.store.Repairs(); made != repairs {
 			repairs = made
 			m.freshness.sourcesChanged() // which has the minions whose grains were lost send them again
@@ -50,6 +54,15 @@ func (m *Master) maintain() {
 			m.fireRollCall()
 		}
 	})
+}
+
+// restoreSecret lets local commands in again after someone has cleared the cachedir.
+func (m *Master) restoreSecret() {
+	if _, err := os.Stat(client.KeyPath(m.config.CacheDir, "root")); errors.Is(err, fs.ErrNotExist) {
+		if err := m.writeSecret(); err != nil {
+			m.noise.Warn("the cachedir was cleared, and cannot be filled again", "error", err)
+		}
+	}
 }
 
 // guardKeys acts on keys that were removed, by whatever means. It also runs

@@ -145,11 +145,8 @@ func (m *Master) open(ctx context.Context) (err error) {
 	if err := errors.Join(m.importStockCache(ctx), m.importStockMine(ctx), m.openCluster(ctx)); err != nil {
 		return err
 	}
-	// Root looks for its own file first, whoever the master runs as.
-	for _, user := range slices.Compact([]string{client.UserName(), "root"}) {
-		if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, user), []byte(m.secret), 0o600); err != nil {
-			return err
-		}
+	if err := m.writeSecret(); err != nil {
+		return err
 	}
 	if err := errors.Join(prepareJobCache(m.config.CacheDir), m.admitGuests(ctx)); err != nil {
 		return err
@@ -160,6 +157,16 @@ func (m *Master) open(ctx context.Context) (err error) {
 	}
 	m.requests, err = m.listen("ret_port", &m.config.RetPort)
 	return err
+}
+
+func (m *Master) writeSecret() error {
+	// Root looks for its own file first, whoever the master runs as.
+	for _, user := range slices.Compact([]string{client.UserName(), "root"}) {
+		if err := atomicfile.Write(client.KeyPath(m.config.CacheDir, user), []byte(m.secret), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *Master) listen(setting string, port *int) (net.Listener, error) {

@@ -62,8 +62,32 @@ func (s *Store) checkPlace() error {
 		}
 	}
 	s.file = now
-	if _, err := os.Stat(s.path + "-wal"); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: its write-ahead log was removed while in use", history.ErrDamaged)
+	if sizeOf(s.path+"-wal") < s.logBytes && !s.logIsEmpty() {
+		return fmt.Errorf("%w: its write-ahead log was removed or cut short while in use", history.ErrDamaged)
+	}
+	return nil
+}
+
+// logIsEmpty is true after another program's checkpoint has cut the write-ahead log short.
+func (s *Store) logIsEmpty() bool {
+	var busy, frames, copied int
+	err := s.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(noop)").Scan(&busy, &frames, &copied)
+	return err == nil && frames == 0 && sizeOf(s.path+"-wal") == 0
+}
+
+// checkLog fails for a write-ahead log that SQLite would throw away without a word.
+func (s *Store) checkLog() error {
+	log, err := os.Open(s.path + "-wal")
+	if err != nil {
+		return nil //nolint:nilerr // usually there is none, and SQLite tells of anything else
+	}
+	defer log.Close()
+	magic := make([]byte, 3)
+	switch n, _ := log.Read(magic); {
+	case n > 0 && sizeOf(s.path) == 0:
+		return fmt.Errorf("%w: it is empty, and its write-ahead log is not", history.ErrDamaged)
+	case n > 0 && string(magic) != "\x37\x7f\x06":
+		return fmt.Errorf("%w: its write-ahead log has a broken header", history.ErrDamaged)
 	}
 	return nil
 }
@@ -118,7 +142,7 @@ func (s *Store) salvage(ctx context.Context, draft string) (history.Salvaged, er
 	if s.conn != nil {
 		return history.Salvage(ctx, s.conn, draft, tablePatience)
 	}
-	if isEmpty(s.path) { // opening it would delete its write-ahead log
+	if sizeOf(s.path) <= 0 { // opening it would delete its write-ahead log
 		return history.Salvage(ctx, nil, draft, tablePatience)
 	}
 	db, err := history.Connect(s.path, url.Values{"mode": {"ro"}})
@@ -134,9 +158,13 @@ func (s *Store) salvage(ctx context.Context, draft string) (history.Salvaged, er
 	return history.Salvage(ctx, conn, draft, tablePatience)
 }
 
-func isEmpty(path string) bool {
+// sizeOf is -1 for a file that is not there.
+func sizeOf(path string) int64 {
 	info, err := os.Stat(path)
-	return err != nil || info.Size() == 0
+	if err != nil {
+		return -1
+	}
+	return info.Size()
 }
 
 // sign adds the repair's event, above every id that this process has used: a cluster must not see one twice.

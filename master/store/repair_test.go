@@ -2,8 +2,11 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,5 +146,44 @@ func TestNoDamagedPageKeepsTheStoreFromWorking(t *testing.T) {
 			testfleet.Must(t, s.Write(func(tx *Tx) error { return addBulky(tx, "new") }))
 			testfleet.Expect(t, "the new event is there", slices.Contains(tagsOf(t, s.Reader), "new"), "true")
 		})
+	}
+}
+
+func TestALogCutShortIsDamageUnlessACheckpointDidIt(t *testing.T) {
+	s := openContent(t, nil)
+	add := func(tx *Tx) error { return addBulky(tx, "new") }
+	testfleet.Must(t, s.Write(add))
+	other, err := history.Connect(s.path, url.Values{})
+	testfleet.Must(t, err)
+	_, err = other.ExecContext(t.Context(), "VACUUM; PRAGMA wal_checkpoint(truncate)")
+	testfleet.Must(t, errors.Join(err, other.Close(), s.Write(add)))
+	testfleet.Expect(t, "repairs", s.Repairs(), "0")
+	testfleet.Must(t, errors.Join(os.Truncate(s.path+"-wal", 0), s.Write(add)))
+	testfleet.Expect(t, "events", tagsOf(t, s.Reader), "[new new "+RepairedTag+" new]")
+}
+
+func TestALogThatSQLiteWouldDropIsKept(t *testing.T) {
+	for _, data := range [][]byte{nil, soundFile(t)} {
+		path := filepath.Join(t.TempDir(), "brine.db")
+		testfleet.Write(t, path, string(data))
+		testfleet.Write(t, path+"-wal", "what was acknowledged")
+		kept, err := os.ReadFile(open(t, path).kept()[0] + "-wal")
+		testfleet.Expect(t, "the log", fmt.Sprint(string(kept), err), "what was acknowledged<nil>")
+	}
+}
+
+func BenchmarkRepairOfAMillionEvents(b *testing.B) {
+	s, err := Open(b.Context(), filepath.Join(b.TempDir(), "brine.db"), slog.New(slog.DiscardHandler))
+	testfleet.Must(b, err)
+	defer s.Close()
+	testfleet.Must(b, s.Write(func(tx *Tx) error {
+		_, err := tx.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000000)
+			INSERT INTO events (time, tag, data) SELECT i, 'tag', zeroblob(300) FROM n`)
+		return err
+	}))
+	for b.Loop() {
+		found, err := s.salvage(b.Context(), s.path+".repair")
+		testfleet.Must(b, err)
+		b.ReportMetric(float64(found.Rows), "rows")
 	}
 }

@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"modernc.org/sqlite"
 
 	"brine/internal/atomicfile"
+	"brine/internal/descriptors"
 	"brine/internal/history"
 )
 
@@ -54,6 +56,7 @@ type Store struct {
 	conn       *sql.Conn // nil after a repair, until the next write
 	statements map[string]*sql.Stmt
 	file       os.FileInfo // as last seen
+	logBytes   int64       // the size of the write-ahead log after the last commit
 	lastEvent  int64       // the highest id that was given out
 	failure    error       // of the last commit
 	damage     error       // that is not yet repaired
@@ -69,7 +72,7 @@ type write struct {
 // Open opens the file at path, creating, migrating or repairing it.
 func Open(ctx context.Context, path string, log *slog.Logger) (*Store, error) {
 	s := &Store{path: path, log: log, queue: make(chan write, maxBatch), reported: make(chan error, 1), done: make(chan struct{})}
-	if _, err := os.Stat(path); err == nil && isEmpty(path) {
+	if sizeOf(path) == 0 {
 		log.Warn("the history's file is empty, so the history begins anew", "file", path)
 	}
 	err := s.openWriter(ctx)
@@ -97,10 +100,8 @@ func Open(ctx context.Context, path string, log *slog.Logger) (*Store, error) {
 }
 
 func (s *Store) openWriter(ctx context.Context) (err error) {
-	if isEmpty(s.path) && !isEmpty(s.path+"-wal") {
-		if _, err := os.Stat(s.path); err == nil {
-			return fmt.Errorf("%w: it is empty, and its write-ahead log is not", history.ErrDamaged)
-		}
+	if err := s.checkLog(); err != nil {
+		return err
 	}
 	// Closing a descriptor of a file that this process reads would drop SQLite's locks on it.
 	if s.Reader == nil {
@@ -142,14 +143,14 @@ func (s *Store) closeWriter() (err error) {
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())
 	}
-	s.db, s.conn, s.statements = nil, nil, nil
+	s.db, s.conn, s.statements, s.logBytes = nil, nil, nil, 0
 	return err
 }
 
 // explain adds the system's own word for what is wrong with the folder, which SQLite keeps to itself.
 func (s *Store) explain(err error) error {
 	if _, fromSQLite := errors.AsType[*sqlite.Error](err); fromSQLite && !history.IsDamage(err) {
-		if cause := errors.Unwrap(atomicfile.Probe(filepath.Dir(s.path), probeBytes)); cause != nil {
+		if cause := cmp.Or(errors.Unwrap(atomicfile.Probe(filepath.Dir(s.path), probeBytes)), descriptors.Check()); cause != nil {
 			return fmt.Errorf("history %s: %w: %w", s.path, cause, err)
 		}
 	}
@@ -320,6 +321,7 @@ func (s *Store) commit(batch []write) error {
 	if err != nil {
 		_, _ = tx.exec("ROLLBACK") // SQLite may have done it already
 	}
+	s.logBytes = sizeOf(s.path + "-wal")
 	return err
 }
 
