@@ -18,7 +18,7 @@ const scheduleClaimLimit = 30 * time.Second
 func (m *Master) openCluster(ctx context.Context) (err error) {
 	m.cluster, err = cluster.Open(ctx, cluster.Env{
 		Config: m.config, Store: m.store, Log: m.log, Metrics: m.metrics, Timing: cluster.DefaultTiming(), Now: time.Now,
-		Fire: m.fire, Announce: m.bus.Publish, Present: m.presence.addresses,
+		Fire: m.fire, Announce: m.tellListeners, Present: m.presence.addresses,
 		Publish: func(job *value.Dict, listed []string) error {
 			m.guardKeys(time.Now())
 			return m.publisher.publish(job, listed)

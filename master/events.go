@@ -90,10 +90,15 @@ func (m *Master) relayThrough(queue func(func(*store.Tx) error, func(error)), e 
 	})
 }
 
+// tellListeners is all that is done with an event of another member of the cluster.
+func (m *Master) tellListeners(tag string, packed []byte) {
+	m.bus.Publish(tag, packed)
+	m.guests.offer(tag, packed)
+	m.tokenListeners.offer(tag, packed)
+}
+
 func (m *Master) announce(out outgoing) {
-	m.bus.Publish(out.Tag, out.packed)
-	m.guests.offer(out)
-	m.tokenListeners.offer(out)
+	m.tellListeners(out.Tag, out.packed)
 	m.tally.Observe(out.Event)
 	m.reactor.Offer(out.Event, !out.own)
 	m.cluster.Wake()

@@ -59,14 +59,14 @@ func (g *guests) ownerOf(jid string) *guest {
 }
 
 // offer passes a return on to the guest whose job it is.
-func (g *guests) offer(out outgoing) {
+func (g *guests) offer(tag string, packed []byte) {
 	if len(g.byName) == 0 {
 		return
 	}
-	if rest, ofJob := strings.CutPrefix(out.Tag, "salt/job/"); ofJob {
+	if rest, ofJob := strings.CutPrefix(tag, "salt/job/"); ofJob {
 		jid, _, isReturn := strings.Cut(rest, "/ret/")
 		if owner := g.ownerOf(jid); isReturn && owner != nil {
-			owner.bus.Publish(out.Tag, out.packed)
+			owner.bus.Publish(tag, packed)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,7 +81,8 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 // jobOf returns the fields that minions are sent.
 func (m *Master) jobOf(load *value.Dict) (*value.Dict, error) {
 	jid := cmp.Or(load.Str("jid"), m.jobIDs.next(time.Now()))
-	if !wire.ValidJobID(jid) || jid == "req" {
+	// takeReturn keeps no return under the ids that have a meaning of their own.
+	if !wire.ValidJobID(jid) || jid == "req" || jid == "nocache" || strings.HasPrefix(jid, summonsPrefix) {
 		return nil, fmt.Errorf("%q is not a job id", clip(jid))
 	}
 	if !load.Bool("fun") {

@@ -116,8 +116,8 @@ func (t *tokenListeners) own(token, jid string) {
 	}
 }
 
-func (t *tokenListeners) offer(out outgoing) {
-	rest, ofJob := strings.CutPrefix(out.Tag, "salt/job/")
+func (t *tokenListeners) offer(tag string, packed []byte) {
+	rest, ofJob := strings.CutPrefix(tag, "salt/job/")
 	jid, _, isReturn := strings.Cut(rest, "/ret/")
 	if !ofJob || !isReturn {
 		return
@@ -125,6 +125,6 @@ func (t *tokenListeners) offer(out outgoing) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for l := range t.byJob[jid] {
-		l.queue.Push(event.Message(out.Tag, out.packed))
+		l.queue.Push(event.Message(tag, packed))
 	}
 }

@@ -105,6 +105,9 @@ func (m *Master) returnsForPeer(id string, load *value.Dict) (value.Value, error
 // runForPeer answers minion_runner.
 func (m *Master) runForPeer(id string, load *value.Dict) (value.Value, error) {
 	job := acl.Job{Fun: value.Str(load.Str("fun")), Arg: peerArgs(load.Items("arg"), value.Strings(load.Get("no_parse")))}
+	if m.config.Current().Publishers.Blacklist.Forbids(peerUser(id), nil) {
+		return m.denyPeer(id, "publisher_acl_blacklist", job.Fun)
+	}
 	noTargets := func(string) ([]string, error) { return nil, runners.ErrBadTarget }
 	if allowed, err := m.config.Current().Peers.Run.ForPeer(id).AllowsJob(job, noTargets); err != nil || !allowed {
 		return m.denyPeer(id, "peer_run", job.Fun)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,12 +94,32 @@ func TestRule1AUserReachesOnlyTheMinionsThatWereChecked(t *testing.T) {
 }
 
 func TestRule1TheBlacklistBindsPeers(t *testing.T) {
-	b := newBench(t, "peer: {'.*': ['.*']}\npublisher_acl_blacklist: {modules: ['cmd.*']}")
+	b := newBench(t, "peer: {'.*': ['.*']}\npeer_run: {'.*': ['.*']}\npublisher_acl_blacklist: {modules: ['cmd.*'], users: ['minion:db1']}")
 	v := b.minion("web1")
 	for _, fun := range []string{"cmd.run", "'test.ping,cmd.run'"} {
 		expect(t, fun, v.request("{cmd: minion_pub, tgt: '*', arg: [], fun: "+fun+"}"), "{}")
 	}
-	expect(t, "jobs", len(b.drain("salt/job/*")), "0")
+	expect(t, "a listed peer's runner", b.minion("db1").request("{cmd: minion_runner, fun: test.arg}"), "{}")
+	expect(t, "jobs and runs", len(b.drain("salt/[jr]*")), "0")
+}
+
+// YAML ends a line at U+2028, so a name that held one could add actions to a reaction that names it.
+func TestRule3NoNameAddsALineToAReaction(t *testing.T) {
+	b := newBench(t, strings.Replace(withLogins, "disable_ssl", "webhook_disable_auth: true, disable_ssl", 1)+"reactor: [{'*': [DIR/react.sls]}]")
+	v := b.minion("web1")
+	b.write("react.sls", "{% if 'new' in tag ~ data.id %}\nnote:\n  runner.test.arg:\n    - about: {{ data.id if tag == 'salt/auth' else tag }}\n{% endif %}")
+	for _, mark := range []string{"\u2028", "\u2029", "\u0085", "\u202e"} {
+		name := "new" + mark + "more: runner.test.raw_arg"
+		expectError(t, fmt.Sprintf("the id %q", name), b.visitor(name, "minion").signIn(wire.Trust{}), wire.Rejected)
+		taken, err := v.try(dict(t, "{cmd: _minion_event, data: {}}").SetStr("tag", name))
+		expect(t, fmt.Sprintf("the tag %q", name), fmt.Sprint(taken, err), "false <nil>")
+		hook, _ := b.post("/hook/"+url.PathEscape(name), "", "{}")
+		login, _ := b.post("/login", "", fmt.Sprintf("{eauth: sharedsecret, password: right, username: %+q}", name))
+		expect(t, fmt.Sprintf("the hook and the user %q", name), fmt.Sprint(hook, login), "400 401")
+	}
+	expectError(t, "a plain id", b.visitor("new", "minion").signIn(wire.Trust{}), wire.Pending)
+	first := b.next("salt/run/*/new").Data
+	expect(t, "the first reaction", first.Str("fun")+value.Repr(first.Get("fun_args")), "runner.test.arg[{'about': 'new'}]")
 }
 
 func TestRule3TheWheelTakesNoIDForAPathOrAGlob(t *testing.T) {
@@ -183,6 +204,8 @@ func TestRule7NoJobPassesForARepeatOfAnother(t *testing.T) {
 	for _, try := range [][3]string{
 		{roots, "fun: test.ping", "400"}, {"1", "fun: test.echo, arg: [a]", "200"}, {"1", "fun: test.echo, arg: [b]", "400"},
 		{"1", "fun: test.ping", "400"}, {"1", "fun: test.echo, arg: [a]", "200"},
+		// Returns under these ids are not kept, and those of nocache are every minion's.
+		{"nocache", "fun: test.ping", "400"}, {summonsPrefix + "1", "fun: test.ping", "400"},
 	} {
 		status, _ := b.runAs("ops", "client: local_async, tgt: web1, jid: '"+try[0]+"', "+try[1])
 		expect(t, try[0]+" "+try[1], status, try[2])

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"brine/internal/plain"
 	"brine/internal/target"
 	"brine/internal/wire"
 )
@@ -25,7 +24,7 @@ func masterTags() []string {
 
 // checkMinionTag refuses a tag by which a minion could pose as the master or as another minion.
 func checkMinionTag(id, tag string) error {
-	if tag == "" || len(tag) > maxTagBytes || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl) {
+	if tag == "" || len(tag) > maxTagBytes || !plain.IsLine(tag) {
 		return fmt.Errorf("tag %q is empty, over %d bytes or holds a control character", clip(tag), maxTagBytes)
 	}
 	_, isJobID := wire.JobTime(tag)

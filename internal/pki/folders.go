@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"brine/internal/plain"
 )
 
 // Folder is one of the folders in a master's pki_dir. Where a minion's key lies is its state.
@@ -27,14 +27,14 @@ const maxIDBytes = 255
 // Folders returns all folders, in the order that salt-key lists them.
 func Folders() []Folder { return []Folder{Accepted, Denied, Pending, Rejected} }
 
-// CheckID refuses a minion id that is not safe as a file name, in a tag or on a terminal.
+// CheckID refuses a minion id that is not safe as a file name, in a tag, in a reaction or on a terminal.
 func CheckID(id string) error {
 	switch {
 	case id == "":
 		return errors.New("a minion id may not be empty")
 	case len(id) > maxIDBytes:
 		return fmt.Errorf("a minion id may not be over %d bytes", maxIDBytes)
-	case id[0] == '.' || strings.ContainsAny(id, `/\`) || strings.ContainsFunc(id, unicode.IsControl) || !utf8.ValidString(id):
+	case id[0] == '.' || strings.ContainsAny(id, `/\`) || !plain.IsLine(id):
 		return fmt.Errorf("minion id %q starts with a dot, or holds a slash or a control character", id)
 	}
 	return nil

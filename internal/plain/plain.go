@@ -1,10 +1,11 @@
-// Package plain keeps text from steering the terminal that shows it.
+// Package plain keeps text from steering the terminal, the template or the command that it is put in.
 package plain
 
 import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // isControl includes the marks that reorder text, but neither tabs nor newlines.
@@ -36,4 +37,19 @@ func JSON(document string) string {
 		}
 	}
 	return escaped.String()
+}
+
+// IsLine reports whether text is one line wherever it is put, and reads as it is written. YAML and
+// Python also end a line at U+2028 and U+2029, which are no control characters.
+func IsLine(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(c rune) bool {
+		return unicode.IsControl(c) || c > unicode.MaxLatin1 && unicode.In(c, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	})
+}
+
+// IsWord reports whether text means only itself on a command line: to a shell, to flags, and as a glob or in a list of ids.
+func IsWord(text string) bool {
+	return text != "" && text[0] != '-' && !strings.ContainsFunc(text, func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-@:+", c)
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"brine/internal/client"
 	"brine/internal/event"
+	"brine/internal/plain"
 	"brine/internal/value"
 )
 
@@ -60,7 +61,7 @@ func (x *exchange) hook() error {
 		return err
 	}
 	tag := strings.TrimSuffix("salt/netapi/hook/"+x.rest, "/")
-	if len(tag) > maxTagBytes || tag != withoutControls(strings.ToValidUTF8(tag, "")) {
+	if len(tag) > maxTagBytes || !plain.IsLine(tag) {
 		return refuse(http.StatusBadRequest, "A tag is up to %d bytes of text, without control characters", maxTagBytes)
 	}
 	text, posted, err := x.body()

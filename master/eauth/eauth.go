@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"brine/internal/acl"
 	"brine/internal/config"
 	"brine/internal/metrics"
+	"brine/internal/plain"
 	"brine/internal/value"
 )
 
@@ -127,7 +127,7 @@ func (a *Authority) Verify(ctx context.Context, c Credentials) (Login, error) {
 
 // isWellFormed also keeps a user from passing for the reactor, whose events get no reactions.
 func (c Credentials) isWellFormed() bool {
-	return c.User != "" && c.User != "Reactor" && len(c.User) <= maxUserBytes && !strings.ContainsFunc(c.User, unicode.IsControl) &&
+	return c.User != "" && c.User != "Reactor" && len(c.User) <= maxUserBytes && plain.IsLine(c.User) &&
 		len(c.Password) <= maxPasswordBytes && !strings.ContainsRune(c.Password, 0)
 }
 
