@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"brine/agent/system/safefile"
 	"brine/internal/value"
 )
 
@@ -25,21 +26,8 @@ func (c *Client) ReadFile(ctx context.Context, saltenv, path string) ([]byte, er
 		if err != nil {
 			return nil, err
 		}
-		return readBounded(cached)
+		return safefile.ReadUpTo(cached, MaxRead)
 	})
-}
-
-func readBounded(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular() && path != os.DevNull:
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > MaxRead:
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, MaxRead>>20)
-	}
-	return os.ReadFile(path)
 }
 
 // CacheDir is the minion's cache folder.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/agent/system/safefile"
 	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/web"
@@ -81,6 +82,9 @@ func (c *Client) reach(ctx context.Context, source Source) (string, error) {
 		return "", fmt.Errorf("Path '%s' is not absolute", path)
 	}
 	_, err := os.Stat(path)
+	if err == nil {
+		_, err = safefile.RealPath(path) // it may be handed to a program, which would follow any link
+	}
 	return path, err
 }
 
@@ -93,7 +97,7 @@ func (c *Client) Read(ctx context.Context, source Source) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readBounded(path)
+	return safefile.ReadUpTo(path, MaxRead)
 }
 
 // CachePath returns where the cache would keep an address.

@@ -84,11 +84,7 @@ func fileTreeFunctions() []function.Function {
 			return yes, safefile.Touch(ctx, path, safefile.Moment(c.Value("atime"), time.Now()), safefile.Moment(c.Value("mtime"), time.Now()))
 		}, function.Optional("atime", function.Number, nil), function.Optional("mtime", function.Number, nil)),
 		fileFunction("truncate", "Cuts or extends a file to a length.", "path", func(_ context.Context, c *function.Call, path string) (value.Value, error) {
-			real, err := safefile.RealPath(path)
-			if err != nil {
-				return nil, err
-			}
-			return nil, os.Truncate(real, int64(c.Int("length")))
+			return nil, safefile.Truncate(path, int64(c.Int("length")))
 		}, function.Required("length", function.Int)),
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"brine/agent/fileclient"
 	"brine/agent/state/step"
+	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/function/common"
 	"brine/internal/jinja"
@@ -44,7 +45,7 @@ func New(host Host) *Modules {
 func (m *Modules) register() {
 	host := m.host
 	env := common.Env{
-		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render,
+		Grains: host.Grains, Pillar: host.Pillar, Opts: host.Opts, Log: host.Log(), CompilePillar: host.CompilePillar, Render: m.render, Remove: safefile.Remove,
 	}
 	env.ReadFile, env.ListFiles = m.files.ReadFile, m.files.ListFiles
 	m.registry = common.New(env)

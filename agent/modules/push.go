@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -22,7 +23,7 @@ func (m *Modules) pushFunctions() []function.Function {
 	path, uploadPath := function.Required("path", function.Text), function.Optional("upload_path", function.Text, nil)
 	answering := func(push func(context.Context, *function.Call, string) error) func(context.Context, *function.Call) (value.Value, error) {
 		return func(ctx context.Context, c *function.Call) (value.Value, error) {
-			resolved, err := filepath.EvalSymlinks(c.Text("path"))
+			resolved, err := safefile.RealPath(c.Text("path"))
 			if !filepath.IsAbs(c.Text("path")) || strings.Contains(c.Text("path")+"\x00"+c.Text("upload_path"), "../") {
 				err = errors.New("the path must be absolute, and neither it nor upload_path may hold ../")
 			}
@@ -45,7 +46,7 @@ func (m *Modules) pushFunctions() []function.Function {
 			if err := m.pushFile(ctx, source, cmp.Or(c.Text("upload_path"), source)); err != nil || !c.Bool("remove_source") {
 				return err
 			}
-			return os.Remove(source)
+			return safefile.Remove(source)
 		}),
 	}, {
 		Name: "cp.push_dir", Doc: "Uploads the files below a folder, or those of them whose names match `glob`.", Run: answering(m.pushFolder),
@@ -73,7 +74,7 @@ func (m *Modules) pushFile(ctx context.Context, source, destination string) erro
 	if err != nil || !info.Mode().IsRegular() {
 		return cmp.Or(err, fmt.Errorf("%s is not a regular file", source))
 	}
-	file, err := os.Open(source)
+	file, err := safefile.Open(source)
 	if err != nil {
 		return err
 	}

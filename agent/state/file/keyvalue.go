@@ -60,6 +60,9 @@ func keyvalue(ctx context.Context, s *step.Step, path string) (step.Result, erro
 		return step.Result{}, err
 	}
 	raw, err := safefile.Read(path)
+	if _, planted := errors.AsType[*safefile.PlantedLinkError](err); planted {
+		return step.Result{}, err
+	}
 	creating := isMissing(err) && s.Bool("create_if_missing")
 	if err != nil && !creating && s.Bool("ignore_if_missing") {
 		return unchanged("unable to open %s", path)

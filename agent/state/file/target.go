@@ -145,12 +145,7 @@ func (t *target) diff(ctx context.Context) (string, error) {
 	}
 	var before []byte
 	if t.info != nil {
-		// The diff goes to the master, so it must not be of a file that a planted link leads to.
-		real, err := safefile.RealPath(t.path)
-		if err != nil {
-			return "", err
-		}
-		if before, err = textedit.Sample(real); err != nil {
+		if before, err = textedit.Sample(t.path); err != nil {
 			return "", err
 		}
 	}
@@ -247,6 +242,10 @@ func (t *target) replace() error {
 	}
 	perms := t.access.Perms
 	if t.inPlaceOfLink {
+		// Whoever planted the link would choose the owner and mode, set-user-ID included.
+		if _, err := safefile.RealPath(t.path); err != nil {
+			return err
+		}
 		perms = perms.Or(safefile.Preserved(t.info))
 	}
 	return t.content.writeTo(t.path, perms, t.follow)

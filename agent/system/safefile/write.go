@@ -2,6 +2,7 @@ package safefile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,26 +16,79 @@ import (
 // MaxRead bounds a file that is edited in memory.
 const MaxRead = 64 << 20
 
-// Open opens a regular file. It refuses pipes and devices, which could block or never end.
-func Open(path string) (*os.File, error) {
+// Open opens a regular file. It refuses pipes and devices, which could block or never end. Root
+// reads by the rules of Locate, since what it reads may be copied to where the link's owner can.
+func Open(path string) (*os.File, error) { return openRegular(path, os.O_RDONLY) }
+
+// Truncate cuts or extends a regular file, in place.
+func Truncate(path string, length int64) error {
+	file, err := openRegular(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(length), file.Close())
+}
+
+func openRegular(path string, flag int) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return os.Open(path)
+	const tries = 10 // another job may be replacing it
+	for range tries {
+		file, err := os.OpenFile(path, flag|syscall.O_NONBLOCK, 0)
+		if err != nil || os.Geteuid() != 0 || path == os.DevNull {
+			return file, err
+		}
+		same, err := isLocatedAt(file, path)
+		if same {
+			return file, nil
+		}
+		if _ = file.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%s keeps being replaced, or lies behind a link of /proc that leads elsewhere than it says", path)
+}
+
+// isLocatedAt reports whether an open file is the regular one that Locate finds, and so was reached by no link that has gone again.
+func isLocatedAt(file *os.File, path string) (bool, error) {
+	place, err := Locate(path, true)
+	if err != nil {
+		return false, err
+	}
+	defer place.Close()
+	found, err := place.Lstat()
+	opened, openedErr := file.Stat()
+	if err = cmp.Or(err, openedErr); err != nil {
+		return false, err
+	}
+	return os.SameFile(opened, found) && opened.Mode().IsRegular(), nil
 }
 
 // Read returns a regular file of up to MaxRead bytes.
-func Read(path string) ([]byte, error) {
+func Read(path string) ([]byte, error) { return ReadUpTo(path, MaxRead) }
+
+// ReadUpTo is Read with another limit.
+func ReadUpTo(path string, limit int64) ([]byte, error) {
 	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, MaxRead+1))
-	if len(content) > MaxRead {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, MaxRead>>20)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
 	}
-	return content, err
+	var content bytes.Buffer
+	size := info.Size()
+	if size <= limit { // it may grow, and files in /proc claim to be empty
+		content.Grow(int(size) + bytes.MinRead)
+		size, err = content.ReadFrom(io.LimitReader(file, limit+1))
+	}
+	if size > limit {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
+	}
+	return content.Bytes(), err
 }
 
 // Replace puts content in the file at path, or the one that it links to. A file that exists keeps

@@ -23,6 +23,8 @@ type Env struct {
 	// ReadFile and ListFiles reach the tree behind salt://.
 	ReadFile  func(ctx context.Context, saltenv, path string) ([]byte, error)
 	ListFiles func(ctx context.Context, saltenv string) ([]string, error)
+	// Remove deletes a path with all that it holds, for file.find. Without it, os.RemoveAll does.
+	Remove func(path string) error
 	// CompilePillar compiles a fresh pillar. Without it, pillar.items reads Pillar.
 	CompilePillar func(ctx context.Context, saltenv, pillarenv string, override *value.Dict) (*value.Dict, error)
 }
@@ -55,7 +57,7 @@ func New(env Env) *function.Registry {
 	e := &env
 	return function.NewRegistry(slices.Concat(
 		e.cmdFunctions(), e.configFunctions(), defaultsFunctions(), fileFunctions(), e.grainsFunctions(),
-		e.cpFunctions(), e.httpFunctions(), findFunctions(), hashutilFunctions(),
+		e.cpFunctions(), e.httpFunctions(), e.findFunctions(), hashutilFunctions(),
 		e.logFunctions(), e.pillarFunctions(), e.sdbFunctions(), e.slsutilFunctions(),
 		e.matchFunctions(), networkFunctions(), statusFunctions(), e.searchFunctions(), environFunctions(), accountFunctions(),
 	)...)

@@ -21,13 +21,13 @@ import (
 
 const maxFound = 1_000_000
 
-func findFunctions() []function.Function {
+func (e *Env) findFunctions() []function.Function {
 	params := function.Params(arg.Text("path"), function.Rest("args"), arg.MaybeInt("mindepth"), arg.MaybeInt("maxdepth"), arg.Off("test"), function.Lacking("exec", nil))
 	for name := range strings.FieldsSeq("name iname regex iregex type owner group size mtime grep print delete") {
 		params = append(params, arg.MaybeText(name))
 	}
 	return []function.Function{
-		{Name: "file.find", Doc: "Lists, describes or deletes what is below a path and meets every test that is given.", Params: params, Run: find},
+		{Name: "file.find", Doc: "Lists, describes or deletes what is below a path and meets every test that is given.", Params: params, Run: e.find},
 		onPath("path_exists_glob", "Reports whether a glob matches any path.", func(_ *function.Call, pattern string) (value.Value, error) {
 			return value.Bool(len(Glob(pattern)) > 0), nil
 		}),
@@ -147,11 +147,15 @@ type finder struct {
 	*function.Call
 	tests   []findTest
 	deletes string
+	remove  func(path string) error
 	results []value.Value
 }
 
-func find(ctx context.Context, c *function.Call) (value.Value, error) {
-	f := finder{Call: c, deletes: strings.ReplaceAll(c.Text("delete"), "a", "bcdpfls")}
+func (e *Env) find(ctx context.Context, c *function.Call) (value.Value, error) {
+	f := finder{Call: c, deletes: strings.ReplaceAll(c.Text("delete"), "a", "bcdpfls"), remove: e.Remove}
+	if f.remove == nil {
+		f.remove = os.RemoveAll
+	}
 	if slices.Contains(value.Strings(value.Tuple(c.Rest)), "delete") {
 		f.deletes = "f"
 	}
@@ -206,7 +210,7 @@ func (f *finder) visit(ctx context.Context, path string, depth int) error {
 
 func (f *finder) act(match found) {
 	if f.deletes != "" {
-		if strings.Contains(f.deletes, match.kind()) && (f.Bool("test") || os.RemoveAll(match.path) == nil) {
+		if strings.Contains(f.deletes, match.kind()) && (f.Bool("test") || f.remove(match.path) == nil) {
 			f.results = append(f.results, value.FromRaw(match.path))
 		}
 		return
