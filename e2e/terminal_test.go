@@ -94,13 +94,18 @@ func (term *terminal) shows(patterns ...string) *terminal {
 	}
 }
 
-func (term *terminal) exitsWith(want int) {
+func (term *terminal) awaitExit() {
 	term.t.Helper()
 	select {
 	case <-term.exited:
 	case <-time.After(testfleet.Patience):
-		term.t.Fatal("brine did not exit")
+		term.t.Fatalf("%q did not exit", term.process.Args)
 	}
+}
+
+func (term *terminal) exitsWith(want int) {
+	term.t.Helper()
+	term.awaitExit()
 	screen, _ := term.output()
 	if got := term.process.ProcessState.ExitCode(); got != want || term.emulator.IsAltScreen() {
 		term.t.Errorf("exit status %d, want %d; alternate screen %v:\n%s", got, want, term.emulator.IsAltScreen(), screen)

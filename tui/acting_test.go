@@ -232,6 +232,16 @@ func TestCompletionOfArguments(t *testing.T) {
 	d.shows(`:salt web10 state.apply`)
 }
 
+func TestCompletionOffersOnlyPlainNames(t *testing.T) {
+	c := show(t, replay(t, awkwardFleet), 200, 50)
+	for typed, want := range map[string]string{":accept ev": "", ":accept newc": "omer"} {
+		c.prompt.kind, c.prompt.text = ":", typed[1:]
+		if rest, _ := c.completion(); rest != want {
+			t.Errorf("%s is completed with %q", typed, rest)
+		}
+	}
+}
+
 func TestCopyingIsMaskedAndHoldsNoControls(t *testing.T) {
 	c := show(t, replay(t, awkwardFleet), 200, 50)
 	var terminal strings.Builder

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/plain"
 	"brine/views"
 )
 
@@ -79,7 +80,7 @@ func (m *model) completion() (rest, usage string) {
 	}
 	var matches []string
 	for _, candidate := range m.candidates(c, len(words)-1) {
-		if strings.HasPrefix(candidate, last) && last != "" {
+		if strings.HasPrefix(candidate, last) && last != "" && plain.IsWord(candidate) {
 			matches = append(matches, candidate)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"brine/backend/fleet"
 	"brine/internal/value"
+	"brine/internal/wire"
 	"brine/internal/yaml"
 )
 
@@ -91,6 +92,9 @@ func runWords(run *fleet.StateRun) line {
 }
 
 func notKept(jid string) string {
+	if !wire.ValidJobID(jid) { // on a stock master a minion can make one up
+		jid = "JID"
+	}
 	return "The return is no longer kept here. salt-run jobs.lookup_jid " + jid + " may have it."
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"brine/internal/event"
+	"brine/internal/plain"
 )
 
 // Diagnosis says in plain words how a minion stands. Names and errors in it are as the fleet gave them.
@@ -107,7 +108,7 @@ func (s *Snapshot) summarize(m *Minion) string {
 func linkFinding(m *Minion, master *Master, cell Cell) Finding {
 	_, clause := Explain(cell.Reason)
 	f := Finding{Master: master.Name, Since: cell.Since, Certainty: cell.Certainty}
-	f.Try = strings.NewReplacer("$MASTER", master.Name, "$ID", shellWord(m.ID)).Replace(advice(cell.Reason))
+	f.Try = strings.ReplaceAll(naming(m.ID, advice(cell.Reason)), "$MASTER", master.Name)
 	if cell.Link != nil && cell.Link.Reason == cell.Reason {
 		f.Detail = cell.Link.LastError
 	}
@@ -126,12 +127,14 @@ func linkFinding(m *Minion, master *Master, cell Cell) Finding {
 	return f
 }
 
-// shellWord makes an id safe to paste into a shell: a minion chooses its own.
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == "" {
-		return text
+const oddID = " (Its id would mean more than itself in a command. Select it in the console, and act there.)"
+
+// naming puts an id in place of $ID. A stranger chooses its own, and no quoting keeps salt-key from taking * for every key.
+func naming(id, advice string) string {
+	if !plain.IsWord(id) && strings.Contains(advice, "$ID") {
+		id, advice = "ID", advice+oddID
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return strings.ReplaceAll(advice, "$ID", id)
 }
 
 func advice(reason event.Reason) string {
@@ -167,7 +170,7 @@ func advice(reason event.Reason) string {
 }
 
 func pillarFinding(m *Minion) (Finding, bool) {
-	refresh := "salt " + shellWord(m.ID) + " saltutil.refresh_pillar"
+	refresh := naming(m.ID, "salt $ID saltutil.refresh_pillar")
 	f := Finding{Certainty: Reported, Try: "Mend the pillar file that the master's log names, then: " + refresh}
 	switch m.Pillar {
 	case PillarFailing:

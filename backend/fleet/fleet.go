@@ -109,7 +109,7 @@ func (f *Fleet) Apply(o source.Observation) {
 	case source.Keys:
 		f.applyKeys(index, fact)
 	case source.Grains:
-		f.applyGrains(fact)
+		f.applyGrains(fact.Masked())
 	case source.Skew:
 		master.Skew = fact
 	case source.Fingerprints:

@@ -105,12 +105,15 @@ func TestKeptRowsEqualFreshOnes(t *testing.T) {
 	}
 }
 
-func TestDiagnosisNamesTheMasterAndQuotesTheID(t *testing.T) {
-	s := newScript(t)
-	s.named("it's; rm").change(2, "b", event.LinkPending, event.ReasonKeyPending).tell("a")
-	snapshot := s.fleet.Snapshot(s.now)
-	d := snapshot.Diagnose(&snapshot.Minions[0])
-	if d.Summary != "It takes jobs from a, but is deaf to b." || len(d.Findings) != 1 || !strings.HasSuffix(d.Findings[0].Try, `on b: salt-key -a 'it'\''s; rm'`) {
-		t.Errorf("got %+v", d)
+func TestDiagnosisPutsOnlyAPlainIDInACommand(t *testing.T) {
+	const leftOut = "ID" + oddID
+	for id, want := range map[string]string{"web-1.example": "web-1.example", "it's; rm": leftOut, "*": leftOut, "a,db1": leftOut, "-D": leftOut} {
+		s := newScript(t)
+		s.named(id).change(2, "b", event.LinkPending, event.ReasonKeyPending).tell("a")
+		snapshot := s.fleet.Snapshot(s.now)
+		d := snapshot.Diagnose(&snapshot.Minions[0])
+		if d.Summary != "It takes jobs from a, but is deaf to b." || len(d.Findings) != 1 || !strings.HasSuffix(d.Findings[0].Try, "on b: salt-key -a "+want) {
+			t.Errorf("%s: got %+v", id, d)
+		}
 	}
 }

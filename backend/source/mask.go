@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"brine/internal/secret"
@@ -29,14 +30,25 @@ func (e Event) Masked() (_ Event, changed bool) {
 	return e, changed
 }
 
-// namesAny takes a function's name, or the list of them in a compound job.
+// Masked returns the grains without the secrets that can be recognised.
+func (g Grains) Masked() Grains {
+	masked, _ := maskSecrets(g.Data)
+	g.Data, _ = masked.(*value.Dict)
+	return g
+}
+
+// namesAny takes a function's name, or those of a compound job, as a list or with commas between.
 func namesAny(fun value.Value, wanted func(module, function string) bool) bool {
 	if items, compound := value.AsItems(fun); compound {
 		return slices.ContainsFunc(items, func(item value.Value) bool { return namesAny(item, wanted) })
 	}
-	name, _ := value.AsString(fun)
-	module, function, dotted := strings.Cut(strings.TrimPrefix(name, "runner."), ".")
-	return dotted && wanted(module, function)
+	names, _ := value.AsString(fun)
+	for name := range strings.SplitSeq(names, ",") {
+		if module, function, dotted := strings.Cut(strings.TrimPrefix(name, "runner."), "."); dotted && wanted(module, function) {
+			return true
+		}
+	}
+	return false
 }
 
 func readsPillar(module, function string) bool {
@@ -63,21 +75,26 @@ func holdsSecret(d *value.Dict, key string) bool {
 	case "pillar":
 		return true
 	case "arg", "fun_args":
-		return namesAny(fun, takesSecret)
+		return namesAny(fun, takesSecret) || namesAny(fun, callsAnother) && anyNames(d.Items(key), takesSecret)
+	case "Arguments": // as the jobs runners list them
+		return holdsSecret(value.NewDict().Set("fun", d.Get("Function")).Set("arg", d.Get(key)), "arg")
 	case "return":
 		return namesAny(fun, readsPillar) || namesAny(fun, repeatsReturns) ||
-			namesAny(fun, callsAnother) && slices.ContainsFunc(d.Items("fun_args"), namesPillarReader)
+			namesAny(fun, callsAnother) && anyNames(d.Items("fun_args"), readsPillar)
 	}
 	_, isFlag := d.Get(key).(value.Bool)
 	return secret.IsName(key) && !isFlag && d.Bool(key)
 }
 
-func namesPillarReader(arg value.Value) bool {
-	if keywords, named := arg.(*value.Dict); named {
-		return namesAny(value.Tuple{keywords.Get("fun"), keywords.Get("name")}, readsPillar)
-	}
-	text, _ := value.AsString(arg)
-	return namesAny(value.Str(text[strings.IndexByte(text, '=')+1:]), readsPillar)
+// anyNames looks for a function's name among arguments.
+func anyNames(args []value.Value, wanted func(module, function string) bool) bool {
+	return slices.ContainsFunc(args, func(arg value.Value) bool {
+		if keywords, named := arg.(*value.Dict); named {
+			return namesAny(value.Tuple{keywords.Get("fun"), keywords.Get("name")}, wanted)
+		}
+		text, _ := value.AsString(arg)
+		return namesAny(value.Str(text[strings.IndexByte(text, '=')+1:]), wanted)
+	})
 }
 
 // maskSecrets works at any depth, since a job's fields also come inside returns and other events.
@@ -96,6 +113,9 @@ func maskSecrets(v value.Value) (_ value.Value, found bool) {
 			if inside {
 				v.(*value.Dict).SetKey(key, masked)
 			}
+		}
+		if renamed, inKeys := maskKeys(v.(*value.Dict)); inKeys {
+			return renamed, true
 		}
 		return v, found
 	}
@@ -118,6 +138,40 @@ func maskSecrets(v value.Value) (_ value.Value, found bool) {
 		return value.FromRaw(hidden), true
 	}
 	return v, false
+}
+
+// maskKeys is for the results of states, whose keys repeat a command or an address between separators.
+func maskKeys(d *value.Dict) (_ *value.Dict, found bool) {
+	for key := range d.All() {
+		found = found || maskKey(key) != nil
+	}
+	if !found {
+		return d, false
+	}
+	masked := value.NewDict()
+	for key, item := range d.All() {
+		if hidden, changed := maskKey(key).(value.Str); changed {
+			if key = hidden; masked.Has(string(hidden)) { // they differed only in their secrets
+				key = value.Str(strings.Replace(string(hidden), Mask, Mask+strconv.Itoa(masked.Len()), 1))
+			}
+		}
+		masked.SetKey(key, item)
+	}
+	return masked, true
+}
+
+// maskKey returns nil for a key that holds no secret.
+func maskKey(key value.Value) value.Value {
+	const separator = "_|-"
+	text, _ := key.(value.Str)
+	if secret.Hide(string(text)) == string(text) {
+		return nil
+	}
+	parts := strings.Split(string(text), separator)
+	for i := range parts {
+		parts[i] = secret.Hide(parts[i])
+	}
+	return value.Str(strings.Join(parts, separator))
 }
 
 func hide(value.Value) value.Value { return value.Str(Mask) }

@@ -52,9 +52,7 @@ func (r *Recorder) Write(o Observation) {
 		case Event:
 			o.Fact, _ = fact.Masked()
 		case Grains:
-			masked, _ := maskSecrets(fact.Data)
-			fact.Data, _ = masked.(*value.Dict)
-			o.Fact = fact
+			o.Fact = fact.Masked()
 		case Pillar:
 			o.Fact = r.maskPillar(fact)
 		}

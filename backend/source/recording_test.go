@@ -95,6 +95,10 @@ func TestMasked(t *testing.T) {
 		`{"return":{"fun":"shadow.set_password","arg":["a","s"]}}`:                         `{"return":{"fun":"shadow.set_password","arg":["*","*"]}}`,
 		`{"headers":{"Authorization":"s"},"db_pass":1,"token":"","gen_password":true}`:     `{"headers":{"Authorization":"*"},"db_pass":"*","token":"","gen_password":true}`,
 		`{"diff":"+secret: s\n+a: b","arg":["password=s","https://a:s@b"]}`:                `{"diff":"+secret: *\n+a: b","arg":["password=*","https://*@b"]}`,
+		`{"return":{"1":{"Function":"shadow.set_password","Arguments":["a","s"]}}}`:        `{"return":{"1":{"Function":"shadow.set_password","Arguments":["*","*"]}}}`,
+		`{"fun":"publish.publish","arg":["db1","shadow.set_password","s"]}`:                `{"fun":"publish.publish","arg":["*","*","*"]}`,
+		`{"a":1,"cmd_|-x token=s_|-run":2,"cmd_|-x token=t_|-run":3,"b":4}`:                `{"a":1,"cmd_|-x token=*_|-run":2,"cmd_|-x token=*2_|-run":3,"b":4}`,
+		`{"fun":"sdb.set,test.ping","arg":[["s"],[]]}`:                                     `{"fun":"sdb.set,test.ping","arg":[["*"],[]]}`,
 		`{"fun":"saltutil.refresh_pillar","return":true}`:                                  `{"fun":"saltutil.refresh_pillar","return":true}`,
 	} {
 		e := NewEvent(event.Event{Tag: "x", Data: dict(t, given)})

@@ -11,6 +11,7 @@ import (
 
 	"brine/agent/state"
 	"brine/internal/config"
+	"brine/internal/plain"
 	"brine/views/output"
 )
 
@@ -110,9 +111,10 @@ func (r *report) passes(strict bool) bool {
 func (r *report) print(out io.Writer, asJSON, strict bool) error {
 	slices.SortStableFunc(r.findings, func(a, b *finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	if asJSON {
-		encoder := json.NewEncoder(out)
+		var document strings.Builder
+		encoder := json.NewEncoder(&document)
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(struct {
+		err := encoder.Encode(struct {
 			Version  int        `json:"version"`
 			OK       bool       `json:"ok"`
 			Minions  []string   `json:"minions"`
@@ -120,6 +122,10 @@ func (r *report) print(out io.Writer, asJSON, strict bool) error {
 			Findings []*finding `json:"findings"`
 			Notes    []string   `json:"notes"`
 		}{reportVersion, r.passes(strict), append([]string{}, r.minions...), r.states, append([]*finding{}, r.findings...), append([]string{}, r.notes...)})
+		if err == nil {
+			_, err = io.WriteString(out, plain.JSON(document.String()))
+		}
+		return err
 	}
 	var text strings.Builder
 	for _, f := range r.findings {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +13,7 @@ import (
 	"brine/internal/config"
 	"brine/internal/keys"
 	"brine/internal/pki"
+	"brine/internal/plain"
 	"brine/internal/value"
 	"brine/views/output"
 )
@@ -51,13 +51,8 @@ func completionCommand() *cobra.Command {
 // startingWith also leaves out what a shell would act on, since strangers choose the ids of pending keys.
 func startingWith(typed string, words []string) ([]string, cobra.ShellCompDirective) {
 	return slices.DeleteFunc(words, func(word string) bool {
-		return !strings.HasPrefix(word, typed) || strings.ContainsFunc(word, isSpecial) || strings.HasPrefix(word, "-")
+		return !strings.HasPrefix(word, typed) || !plain.IsWord(word)
 	}), noFiles
-}
-
-// isSpecial includes the comma, at which a list of ids is split.
-func isSpecial(c rune) bool {
-	return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-@:+", c)
 }
 
 // lastOfList completes what follows the last comma.
