@@ -111,8 +111,12 @@ func (m *master) reach(minion string) {
 	m.t.Helper()
 	var jids []string
 	var last time.Time
+	pause := 300 * time.Millisecond
+	if m.minionBin != brineBin {
+		pause = 3 * time.Second // a stock minion forks for each ping, and on a busy machine falls behind for good
+	}
 	m.eventually(minion+" to answer "+m.name, func() bool {
-		if time.Since(last) > 300*time.Millisecond {
+		if time.Since(last) > pause {
 			jid := wire.JobID(time.Now())
 			_, _ = m.client.Publish(m.t.Context(), client.Job{Target: value.Str(minion), Fun: value.Str("test.ping"), JID: jid}) // its key may not be accepted yet
 			jids, last = append(jids, jid), time.Now()

@@ -223,9 +223,8 @@ func (s *site) verify(step string) {
 	}
 	for _, m := range s.minions() {
 		role := value.Text(s.first.ask(m.name, "grains.get", "role"))
-		answer := fmt.Sprintf("{'%s': True}", m.name)
-		expect(s.t, step+": a grain target", s.first.json("salt", "-t", "30", "-G", "role:"+role, "test.ping"), answer)
-		expect(s.t, step+": a pillar target", s.first.json("salt", "-t", "30", "-I", "tier:"+role+"-tier", "test.ping"), answer)
+		matched := s.first.json("salt", "-t", "30", "-C", fmt.Sprintf("G@role:%s and I@tier:%[1]s-tier", role), "test.ping")
+		expect(s.t, step+": a target by grain and pillar", matched, fmt.Sprintf("{'%s': True}", m.name))
 		expect(s.t, step+": the mine", s.first.ask(m.name, "mine.get", m.name, "role"), fmt.Sprintf("{'%s': '%s'}", m.name, role))
 
 		_ = os.Remove(filepath.Join(m.dir, "motd"))

@@ -38,11 +38,24 @@ func configures(dir, role string) bool {
 	return exists(filepath.Join(dir, role)) || exists(filepath.Join(dir, role+".d"))
 }
 
-func openFolder(dir string) (*master, error) {
-	if !configures(dir, "master") {
-		if configures(dir, "minion") {
-			return openMinion(dir)
+// roleOf says whose folder this is, or "". A daemon that runs on its defaults has only its key there.
+func roleOf(dir string) string {
+	hasKey := func(dir, role string) bool { return exists(filepath.Join(dir, "pki", role, role+".pub")) }
+	for _, shows := range []func(dir, role string) bool{configures, hasKey} {
+		for _, role := range []string{"master", "minion"} {
+			if shows(dir, role) {
+				return role
+			}
 		}
+	}
+	return ""
+}
+
+func openFolder(dir string) (*master, error) {
+	switch roleOf(dir) {
+	case "minion":
+		return openMinion(dir)
+	case "":
 		return nil, errors.New("the folder holds no master or master.d, nor a minion's files; " + kinds)
 	}
 	settings, err := config.LoadMaster(dir)

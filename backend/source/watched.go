@@ -46,7 +46,7 @@ func (m *master) watchPath() string {
 
 // keepsOwnHistory is true of a brine master, until its folder goes back to stock Salt.
 func (m *master) keepsOwnHistory() bool {
-	return m.cache != "" && exists(history.Path(m.cache)) && !stockcache.RanLast(m.cache)
+	return m.cache != "" && exists(history.Path(m.cache)) && !stockcache.RanLast(m.cache, filepath.Dir(m.socket))
 }
 
 // historyPath prefers a brine master's own file.

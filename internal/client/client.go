@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"brine/internal/config"
 	"brine/internal/event"
+	"brine/internal/process"
 	"brine/internal/value"
 	"brine/internal/wire"
 	"brine/internal/wire/zmtp"
@@ -62,7 +62,7 @@ func (c *Client) IsBrine() bool {
 
 // UserName is the name of the user that this process runs as.
 func UserName() string {
-	if current, err := user.Current(); err == nil {
+	if current, err := process.Self(); err == nil {
 		return current.Username
 	}
 	// A static binary cannot ask a directory service itself.

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"net"
 	"os"
-	"os/user"
 	"strings"
 	"time"
+
+	"brine/internal/process"
 )
 
 const lookupTimeout = 5 * time.Second
@@ -22,7 +23,7 @@ type host struct {
 func thisHost() host { return host{name: hostName, user: currentUser, lookupEnv: os.LookupEnv} }
 
 func currentUser() string {
-	if u, err := user.Current(); err == nil {
+	if u, err := process.Self(); err == nil {
 		return u.Username
 	}
 	return ""

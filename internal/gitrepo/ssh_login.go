@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"brine/internal/config"
+	"brine/internal/process"
 )
 
 // sshLogin is where to connect and as whom: from the remote's parameters, or else as ssh would.
@@ -30,7 +31,7 @@ type sshLogin struct {
 }
 
 func newSSHLogin(endpoint *transport.Endpoint, remote config.GitRemote) (*sshLogin, error) {
-	account, err := user.Current()
+	account, err := process.Self()
 	if err != nil {
 		account = &user.User{}
 	}

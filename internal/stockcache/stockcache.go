@@ -58,14 +58,23 @@ func Newest(candidates ...string) (path string, newest fs.FileInfo, _ error) {
 	return path, newest, nil
 }
 
-// RanLast reports whether the master that started last on this folder was a stock one.
-// Each start writes a secret for local commands: Salt's is padded base64, and brine's is hexadecimal.
-func RanLast(cacheDir string) bool {
-	secrets, _ := fs.Glob(os.DirFS(cacheDir), ".*_key")
-	for i, name := range secrets {
-		secrets[i] = filepath.Join(cacheDir, name)
+// RanLast reports whether the master that started last on these folders was a stock one.
+func RanLast(cacheDir, sockDir string) bool {
+	if marker, err := os.Stat(filepath.Join(sockDir, event.RunningMarker)); err == nil {
+		return !marker.Mode().IsRegular()
 	}
-	path, _, _ := Newest(secrets...)
+	// A start writes a secret for local commands: Salt's is padded base64, and brine's is hexadecimal.
+	// Salt 3008 adopts one that it finds, but it soon writes an index of its files, which brine never does.
+	index := filepath.Join(cacheDir, "roots", "mtime_map")
+	traces := []string{index}
+	secrets, _ := fs.Glob(os.DirFS(cacheDir), ".*_key")
+	for _, name := range secrets {
+		traces = append(traces, filepath.Join(cacheDir, name))
+	}
+	path, _, _ := Newest(traces...)
+	if path == index {
+		return true
+	}
 	secret, _ := os.ReadFile(path) // who cannot read it cannot read a history either
 	return bytes.HasSuffix(secret, []byte("="))
 }
