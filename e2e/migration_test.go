@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"brine/internal/event"
 	"brine/internal/testfleet"
@@ -193,15 +194,20 @@ func (s *site) observe() {
 }
 
 func (s *site) replaceMinion(m *minion, bin string) {
-	m.stop()
-	m.bin = bin
+	s.swap(m.daemon, bin)
 	m.launch()
 }
 
 func (s *site) replaceMaster(m *master, bin string) {
-	m.stop()
-	m.bin = bin
+	s.swap(m.daemon, bin)
 	m.start()
+}
+
+func (s *site) swap(d *daemon, bin string) {
+	began := time.Now()
+	d.stop()
+	s.t.Logf("%s took %.1f s to stop", d.name, time.Since(began).Seconds())
+	d.bin = bin
 }
 
 // refillCache is the guide's step for a master that has gone back: Salt's cache is as old as the migration.

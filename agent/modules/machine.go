@@ -15,7 +15,7 @@ func (m *Modules) machineFunctions() []function.Function {
 		m.userFunctions(), m.groupFunctions(), m.shadowFunctions(), procStatusFunctions(), diskFunctions(), mountFunctions(),
 		m.cronFunctions(), sshFunctions(), m.gitFunctions(),
 		sysctlFunctions(), m.kmodFunctions(), m.hostsFunctions(), m.aliasesFunctions(), iniFunctions(),
-		m.networkFunctions(), systemFunctions(), processFunctions(),
+		m.networkFunctions(), systemFunctions(), processFunctions(), m.keyFunctions(),
 	)
 }
 
