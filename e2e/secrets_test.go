@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -100,7 +103,7 @@ func TestSecretsAreShownOnlyWhenAskedFor(t *testing.T) {
 	web.awaitLog("pillar is stale")
 	web.kill()
 	term := consoleOn(t, a.master).shows(`1 gone`)
-	for _, look := range [][2]string{{"1\r", "last refresh failed"}, {"2/app.conf\rH", `ret/web1`}, {"\r", `\+password = \*`}, {"3\r", `db:word +••••`}, {"5", "db_password"}, {"/state.apply\r\r\r", "true --token"}} {
+	for _, look := range [][2]string{{"1\r", "(?s)last refresh failed.*api_token"}, {"2/app.conf\rH", `ret/web1`}, {"\r", `\+password = \*`}, {"3\r", `db:word +••••`}, {"5", "db_password"}, {"/state.apply\r\r\r", "true --token"}} {
 		term.press(look[0]).shows(look[1])
 	}
 	term.press(":export " + f.dir + "/incident.md\r").shows("Saved, with secrets masked")
@@ -125,4 +128,58 @@ func TestSecretsAreShownOnlyWhenAskedFor(t *testing.T) {
 	for _, where := range strings.Fields("pillar argument keyword hash login grain hook header shared old name") {
 		testfleet.ExpectText(t, "what --reveal shows", revealed, "planted-"+where)
 	}
+}
+
+// Folders are as open as a stock Salt leaves them, and the umask hides nothing, so each file must keep others out by itself.
+func TestNoFileOfADaemonIsOpenToOthers(t *testing.T) {
+	f := newFleet(t)
+	f.write("states/app.sls", f.dir+"/app.conf:\n  file.managed:\n    - source: salt://app.sls\n    - backup: minion\n")
+	testfleet.Must(t, os.Chmod(f.write("app.conf", "old"), 0o644))
+	m := f.newMaster("m1", "file_recv: true")
+	web := f.newMinion("web1", "", m.address)
+	for _, d := range []*daemon{m.daemon, web.daemon} {
+		testfleet.Must(t, errors.Join(os.Mkdir(d.dir+"/cache", 0o755), os.Mkdir(d.dir+"/run", 0o755)))
+		d.through(`umask 0; exec "$@"`)
+	}
+	m.start()
+	web.launch()
+	m.reach("web1")
+	for _, line := range []string{"state.apply app", "cp.cache_local_file DIR/app.conf", "cp.push DIR/app.conf", "cp.get_template salt://app.sls ", "mine.send test.ping"} {
+		words := strings.Split(strings.ReplaceAll(line, "DIR", f.dir), " ")
+		if done := m.await("salt/job/" + m.publish("web1", words[0], words[1:]...) + "/ret/web1").Data; !done.Bool("return") || done.Int("retcode") != 0 {
+			t.Errorf("%s gave %s", line, value.Repr(done))
+		}
+	}
+	upkeep := func(command string) {
+		testfleet.Expect(t, command, execute(t, "sh", "-c", fmt.Sprintf("umask 0; %s/brine %s -c %s %[3]s/cache/backup", brineBin, command, m.dir)).stderr, "")
+	}
+	upkeep("backup")
+	open := openToOthers(t, m.dir, web.dir)
+	m.stop()
+	upkeep("restore")
+	testfleet.Expect(t, "what others may open", append(open, openToOthers(t, m.dir)...), "[]")
+}
+
+// openToOthers lists what others can read or write among daemons' keys, caches, sockets and logs.
+func openToOthers(t *testing.T, dirs ...string) (open []string) {
+	for _, dir := range dirs {
+		for _, folder := range []string{"pki", "cache", "run", "var/log/salt"} {
+			top := filepath.Join(dir, folder)
+			testfleet.Must(t, filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+				if err != nil || path == top {
+					return err
+				}
+				info, err := entry.Info()
+				switch {
+				case err != nil: // a temporary file
+				case info.IsDir() && info.Mode().Perm()&0o077 == 0:
+					return fs.SkipDir
+				case info.Mode().Perm()&0o022 != 0, info.Mode().Perm()&0o044 != 0 && !info.IsDir() && !strings.HasSuffix(path, ".pub"):
+					open = append(open, fmt.Sprint(path, " ", info.Mode()))
+				}
+				return nil
+			}))
+		}
+	}
+	return open
 }

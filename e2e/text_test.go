@@ -63,12 +63,13 @@ func TestFleetTextSteersNoTerminal(t *testing.T) {
 		"run web1 state.apply", "run web1 grains.items --force-color", "run web1 pillar.items -b 1", "run web1 grains.get odd --out=txt", "run web1 grains.get odd --out=newline_values_only",
 		"runner jobs.lookup_jid " + jid + " --out=highstate", "runner jobs.list_jobs", "runner cache.grains web1 --out=json",
 		"tail --since 1h --tag odd/* --count 1", "tail --since 1h --tag stock/* --count 1 --json", "check", "check --json",
+		"call grains.get odd -c " + f.dir + "/web1",
 	}
 	for _, format := range []string{"yaml", "raw", "pprint", "key"} {
 		lines = append(lines, "run web1 grains.items --out="+format)
 	}
 	for _, line := range lines {
-		term := openTerminal(t, 200, 50, nil, append(strings.Fields(line), "-c", m.dir)...)
+		term := openTerminal(t, 200, 50, nil, slices.Insert(strings.Fields(line), 1, "-c", m.dir)...)
 		term.awaitExit()
 		_, written := term.output()
 		if expectNoSteering(t, line, written); !strings.Contains(written, "steered") {

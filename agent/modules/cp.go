@@ -195,8 +195,11 @@ func (m *Modules) cpGetTemplate(ctx context.Context, c *function.Call) (value.Va
 	}
 	if _, name, _ := fileclient.SplitURL(url, saltenv); dest == "" {
 		dest = filepath.Join(m.files.CacheDir(), "extrn_files", path.Clean("/"+saltenv), path.Clean("/"+name))
+		if err := os.MkdirAll(filepath.Dir(dest), 0o700); err != nil {
+			return nil, err
+		}
 	}
-	if dest, err = cpPlace(ctx, dest, url, c.Bool("makedirs") || !c.Bool("dest")); dest == "" || err != nil {
+	if dest, err = cpPlace(ctx, dest, url, c.Bool("makedirs")); dest == "" || err != nil {
 		return value.Str(""), err
 	}
 	return value.Str(dest), safefile.Replace(dest, []byte(text), safefile.Perms{Mode: new(fs.FileMode(0o600))})

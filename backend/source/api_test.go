@@ -143,3 +143,13 @@ func TestASourceThatIsSlowToAnswerHoldsUpNoOther(t *testing.T) {
 	sendTags(<-s.streams, "far")
 	r.expect("Skew", "Connected", "far")
 }
+
+func TestAPISendsThePasswordAfterNoRedirect(t *testing.T) {
+	elsewhere := newAPISite(t, 3600)
+	moved := httptest.NewServer(http.RedirectHandler(elsewhere.url+"/login", http.StatusTemporaryRedirect))
+	defer moved.Close()
+	gap, _ := watch(t, Options{}, strings.Replace(moved.URL, "//", "//ops@", 1)).expect("Description").next().Fact.(Gap)
+	if gap.Reason != "salt-api answered 307 Temporary Redirect" || elsewhere.logins.Load() != 0 {
+		t.Errorf("got %+v, and %d logins elsewhere", gap, elsewhere.logins.Load())
+	}
+}
