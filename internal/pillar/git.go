@@ -104,7 +104,7 @@ func (j *job) checkOut(ctx context.Context, remotes []remote) (checkouts []check
 				"minion", j.ID, "remote", r.repo.URL(), "ref", ref, "root", r.Root)
 		default:
 			checkouts = append(checkouts, checkout{commit{view, r.repo.URL()}, env})
-			j.commits = appendNew(j.commits, describeCommit(ref, files.Commit, state))
+			j.commits = distinct(append(j.commits, describeCommit(ref, files.Commit, state)))
 		}
 	}
 	return checkouts, err

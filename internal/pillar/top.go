@@ -20,6 +20,7 @@ type topFile []*topEnv
 type topEnv struct {
 	name  string
 	rules []rule
+	known *value.Dict // the place of each target among them, until they are sorted
 }
 
 // rule assigns SLS files to the minions that a target names.
@@ -79,13 +80,10 @@ func (t *tree) readTops(ctx context.Context, env string) (documents []topDocumen
 	}
 	documents = append(documents, topDocument{found.FullPath, primary})
 	dict, _ := primary.(*value.Dict)
-	includes := value.Strings(dict.Get("include"))
-	for i, sls := range includes {
+	for _, sls := range distinct(value.Strings(dict.Get("include"))) {
 		var included value.Value
 		found, err := t.findSLS(env, sls)
 		switch {
-		case slices.Index(includes, sls) < i:
-			continue
 		case errors.Is(err, fs.ErrNotExist):
 			t.logError("a pillar top file includes one that does not exist", "saltenv", env, "sls", sls)
 			continue
@@ -115,15 +113,15 @@ func (t *tree) mergeTop(merged *topFile, document value.Value) error {
 			return fmt.Errorf("expected targets under '%s'", value.Text(name))
 		}
 		env := merged.env(value.Text(name))
-		earlier := len(env.rules) // only these can be the same, as a map's keys differ
 		for expr, items := range targets.All() {
 			r, err := t.parseRule(env.name, expr, items)
 			if err != nil {
 				return err
 			}
-			if i := slices.IndexFunc(env.rules[:earlier], func(old rule) bool { return value.Equal(old.target, expr) }); i >= 0 {
-				env.rules[i] = r
+			if i, known := env.known.LookupKey(expr); known {
+				env.rules[i.(value.Int)] = r
 			} else {
+				env.known.SetKey(expr, value.Int(len(env.rules)))
 				env.rules = append(env.rules, r)
 			}
 		}
@@ -135,7 +133,7 @@ func (f *topFile) env(name string) *topEnv {
 	if i := slices.IndexFunc(*f, func(env *topEnv) bool { return env.name == name }); i >= 0 {
 		return (*f)[i]
 	}
-	*f = append(*f, &topEnv{name: name})
+	*f = append(*f, &topEnv{name: name, known: value.NewDict()})
 	return (*f)[len(*f)-1]
 }
 
@@ -149,7 +147,7 @@ func (t *tree) parseRule(env string, expr, body value.Value) (rule, error) {
 	for _, item := range items {
 		switch item := item.(type) {
 		case value.Str:
-			r.names = appendNew(r.names, string(item))
+			r.names = append(r.names, string(item))
 		case *value.Dict:
 			if kind, ok := item.Lookup("match"); ok {
 				r.kind, r.options = value.Text(kind), append(r.options, item)
@@ -163,6 +161,7 @@ func (t *tree) parseRule(env string, expr, body value.Value) (rule, error) {
 			t.logError("an SLS name in a pillar top file is not text and is skipped; quote it", "name", value.Repr(item))
 		}
 	}
+	r.names = distinct(r.names)
 	if optional {
 		for _, name := range r.names {
 			t.optional[[2]string{env, name}] = true
@@ -171,11 +170,13 @@ func (t *tree) parseRule(env string, expr, body value.Value) (rule, error) {
 	return r, nil
 }
 
-func appendNew(names []string, name string) []string {
-	if slices.Contains(names, name) {
-		return names
-	}
-	return append(names, name)
+// distinct keeps the first of each name.
+func distinct(names []string) []string {
+	seen := make(map[string]bool, len(names))
+	return slices.DeleteFunc(names, func(name string) (repeated bool) {
+		repeated, seen[name] = seen[name], true
+		return repeated
+	})
 }
 
 func (f topFile) show() *value.Dict {
@@ -208,10 +209,11 @@ func (t *tree) assign(top topFile) (all []assignment, errs []string) {
 			if err != nil {
 				errs = append(errs, fmt.Sprintf("The target '%s' of the pillar top file cannot be matched: %v", value.Text(r.target), err))
 			}
-			for i := 0; matched && i < len(r.names); i++ {
-				a.names = appendNew(a.names, r.names[i])
+			if matched {
+				a.names = append(a.names, r.names...)
 			}
 		}
+		a.names = distinct(a.names)
 		all = append(all, a)
 	}
 	rank := func(a assignment) uint { return uint(slices.Index(t.sources.EnvOrder, a.env)) } // unlisted, -1, comes last

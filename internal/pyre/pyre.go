@@ -5,6 +5,7 @@ package pyre
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 	"time"
@@ -96,15 +97,26 @@ func (r *Regexp) anchored(compiled func() (*regexp2.Regexp, error), text string)
 // FindAll is re.finditer, up to limit occurrences if limit is positive.
 func (r *Regexp) FindAll(text string, limit int) ([]*Match, error) {
 	var all []*Match
-	found, err := r.anywhere.FindStringMatch(text)
-	for ; found != nil && (limit <= 0 || len(all) < limit); found, err = r.anywhere.FindNextMatch(found) {
-		match, _ := r.convert(found, nil)
+	for match, err := range r.each(text, limit) {
+		if err != nil {
+			return nil, err
+		}
 		all = append(all, match)
 	}
-	if err != nil {
-		return nil, ErrTimeout
-	}
 	return all, nil
+}
+
+// each is FindAll without holding all the matches, which take a hundred times the room of their text.
+func (r *Regexp) each(text string, limit int) iter.Seq2[*Match, error] {
+	return func(yield func(*Match, error) bool) {
+		found, err := r.anywhere.FindStringMatch(text)
+		for count := 1; found != nil || err != nil; count++ {
+			if !yield(r.convert(found, err)) || err != nil || count == limit {
+				return
+			}
+			found, err = r.anywhere.FindNextMatch(found)
+		}
+	}
 }
 
 func (r *Regexp) convert(found *regexp2.Match, err error) (*Match, error) {

@@ -22,13 +22,12 @@ func (r *Regexp) Sub(replacement, text string, count int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	matches, err := r.FindAll(text, count)
-	if err != nil {
-		return "", err
-	}
 	var out strings.Builder
 	runes, done := []rune(text), 0
-	for _, match := range matches {
+	for match, err := range r.each(text, count) {
+		if err != nil {
+			return "", err
+		}
 		out.WriteString(string(runes[done:match.Groups[0].Start]))
 		done = match.Groups[0].End
 		for _, p := range parts {

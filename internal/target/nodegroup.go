@@ -9,7 +9,7 @@ import (
 )
 
 // Groups that each name another twice double in size at every step.
-const maxWords = 100_000
+const maxWords, maxBytes = 100_000, 64 << 20
 
 // ExpandNodegroup returns the target and type that Salt's client publishes.
 // Minions need not know the master's nodegroups, so a nodegroup, or a compound
@@ -38,6 +38,7 @@ type expansion struct {
 	groups *value.Dict
 	open   []string // the groups being expanded, outermost first
 	words  []string
+	bytes  int // of the groups that are lists of names
 }
 
 func groupName(word string) (string, bool) {
@@ -71,6 +72,9 @@ func (e *expansion) addGroup(name string) error {
 	words := split(definition, strings.Fields)
 	if !slices.ContainsFunc(words, isExpression) {
 		e.words = append(e.words, joinNames(words))
+		if e.bytes += len(e.words[len(e.words)-1]); e.bytes > maxBytes {
+			return fmt.Errorf("the target's node groups come to more than %d MiB", maxBytes>>20)
+		}
 		return nil
 	}
 	// Like Salt, leave an outermost group that names no other without parentheses.

@@ -56,7 +56,10 @@ func TestBadTargetsSayWhy(t *testing.T) {
 	for i := 1; i <= 40; i++ {
 		groups.SetStr(fmt.Sprint("g", i), fmt.Sprintf("N@g%d or N@g%[1]d", i-1))
 	}
+	groups.SetStr("long", strings.Repeat("x", 1<<20))
 	for _, c := range [][3]string{
+		{"compound", strings.Repeat("N@long or ", 64) + "a", "more than 64 MiB"},
+		{"grain", strings.Repeat("a:", 33), "more than 32 delimiters"},
 		{"range", "%a", "target type 'range'"},
 		{"compound", "a or R@b", "target type 'range'"},
 		{"compound", "a b", "expected 'and' or 'or' before 'b'"},

@@ -106,3 +106,11 @@ func ExpectText(t testing.TB, what, text, part string) {
 		t.Errorf("%s: %q does not hold %q", what, text, part)
 	}
 }
+
+// Large skips a test that needs much time or memory, unless BRINE_LARGE is set.
+func Large(t testing.TB) {
+	t.Helper()
+	if os.Getenv("BRINE_LARGE") == "" {
+		t.Skip("set BRINE_LARGE=1 to run this large test")
+	}
+}

@@ -17,7 +17,7 @@ const scanLimit = 24
 // Key take any hashable Value.
 type Dict struct {
 	entries []entry
-	index   map[Value]int // by hashKey; nil up to scanLimit entries
+	index   *index // nil up to scanLimit entries
 }
 
 type entry struct{ key, value Value }
@@ -122,7 +122,7 @@ func (d *Dict) SetKey(key, v Value) *Dict {
 	}
 	d.entries = append(d.entries, entry{key, v})
 	if d.index != nil {
-		d.index[hashKey(key)] = len(d.entries) - 1
+		d.index.positions[hashKey(key)] = len(d.entries) - 1 + len(d.index.removed)
 	} else {
 		d.reindex()
 	}
@@ -146,8 +146,16 @@ func (d *Dict) DeleteKey(key Value) bool {
 	if i < 0 {
 		return false
 	}
-	d.entries = slices.Delete(d.entries, i, i+1)
-	d.reindex()
+	if i == 0 {
+		d.entries[0], d.entries = entry{}, d.entries[1:]
+	} else {
+		d.entries = slices.Delete(d.entries, i, i+1)
+	}
+	if d.index != nil && len(d.index.removed) < len(d.entries) {
+		d.index.remove(hashKey(key))
+	} else {
+		d.reindex()
+	}
 	return true
 }
 
@@ -174,10 +182,7 @@ func (d *Dict) Clone() *Dict {
 func (d *Dict) reindex() {
 	d.index = nil
 	if len(d.entries) > scanLimit {
-		d.index = make(map[Value]int, len(d.entries))
-		for i, e := range d.entries {
-			d.index[hashKey(e.key)] = i
-		}
+		d.index = newIndex(d.entries)
 	}
 }
 
@@ -186,10 +191,7 @@ func (d *Dict) findText(key string) int {
 		return -1
 	}
 	if d.index != nil {
-		if i, ok := d.index[Str(key)]; ok {
-			return i
-		}
-		return -1
+		return d.index.find(Str(key))
 	}
 	for i := range d.entries {
 		if text, ok := d.entries[i].key.(Str); ok && string(text) == key {
@@ -210,10 +212,7 @@ func (d *Dict) find(key Value) int {
 	if d.index == nil {
 		return slices.IndexFunc(d.entries, func(e entry) bool { return hashKey(e.key) == hashed })
 	}
-	if i, ok := d.index[hashed]; ok {
-		return i
-	}
-	return -1
+	return d.index.find(hashed)
 }
 
 // CheckKey returns Python's error for a value that cannot be a map key.

@@ -85,14 +85,23 @@ func (d Document) Line(path ...string) int {
 }
 
 func parse(text []byte) (*parser.Node, error) {
-	for budget := repairBudget; ; budget -= len(text) {
+	mayPadAll := !bytes.Contains(text, paddedColon)
+	for budget := repairBudget + 2*len(text); ; budget -= len(text) {
 		root, err := parseStrictly(text)
 		if err == nil {
+			if mayPadAll && bytes.Contains(text, paddedColon) {
+				unpad(root)
+			}
 			return root, nil
 		}
-		repaired := repair(text, err)
-		if repaired == nil || budget < 0 {
+		repaired := repair(text, err, mayPadAll)
+		if repaired == nil {
 			return nil, syntaxError(text, err)
+		}
+		if budget < 0 {
+			fault := syntaxError(text, err)
+			fault.Message += "; Salt allows this, but the document has more such places than brine can mend"
+			return nil, fault
 		}
 		text = repaired
 	}

@@ -14,6 +14,7 @@ type finder struct {
 	byArgument map[[2]string][]value.Value // by module and the value of any argument
 	byName     map[string]declared
 	bySLS      map[string][]declared
+	excluded   map[string]bool // SLS names
 }
 
 func (f *finder) body(id value.Value) *value.Dict {
@@ -33,19 +34,33 @@ func (f *finder) index() {
 	for state := range states(f.high) {
 		file := state.body.Str("__sls__")
 		f.bySLS[file] = append(f.bySLS[file], state)
-		for _, arg := range state.args.Items {
-			key, held, _ := firstEntry(arg)
-			text, isText := held.(value.Str)
-			if !isText {
-				continue
-			}
+		f.indexArguments(state)
+	}
+}
+
+func (f *finder) indexArguments(state declared) {
+	for _, arg := range state.args.Items {
+		key, held, _ := firstEntry(arg)
+		text, isText := held.(value.Str)
+		if !isText {
+			continue
+		}
+		at := [2]string{state.module, string(text)}
+		if ids := f.byArgument[at]; len(ids) == 0 || !value.Equal(ids[len(ids)-1], state.id) {
+			f.byArgument[at] = append(ids, state.id)
+		}
+		if _, taken := f.byName[string(text)]; key == "name" && !taken {
+			f.byName[string(text)] = state
+		}
+	}
+}
+
+func (f *finder) forgetArguments(state declared) {
+	for _, arg := range state.args.Items {
+		_, held, _ := firstEntry(arg)
+		if text, isText := held.(value.Str); isText {
 			at := [2]string{state.module, string(text)}
-			if ids := f.byArgument[at]; len(ids) == 0 || !value.Equal(ids[len(ids)-1], state.id) {
-				f.byArgument[at] = append(ids, state.id)
-			}
-			if _, taken := f.byName[string(text)]; key == "name" && !taken {
-				f.byName[string(text)] = state
-			}
+			f.byArgument[at] = slices.DeleteFunc(f.byArgument[at], func(id value.Value) bool { return value.Equal(id, state.id) })
 		}
 	}
 }
@@ -73,7 +88,9 @@ func applyExtends(high *value.Dict) (problems Problems) {
 }
 
 func (f *finder) extendAll(extensions *value.Dict, strict bool, problems *Problems) {
-	excluded, _ := exclusions(f.high)
+	if f.excluded == nil {
+		f.excluded = exclusions(f.high).files
+	}
 	for name, held := range extensions.All() {
 		extension, _ := held.(*value.Dict)
 		added := slices.Collect(statesOf(name, extension))
@@ -87,28 +104,31 @@ func (f *finder) extendAll(extensions *value.Dict, strict bool, problems *Proble
 				"in environment '%[2]s' and to SLS '%[3]s'", value.Text(name), cmp.Or(extension.Str("__env__"), baseEnv), cmp.Or(extension.Str("__sls__"), baseEnv))
 			continue
 		}
-		if slices.Contains(excluded, extension.Str("__sls__")) {
+		if f.excluded[extension.Str("__sls__")] {
 			continue
 		}
+		id := ids[0]
 		for _, state := range added {
-			f.extend(f.body(ids[0]), state)
+			f.extend(id, state)
 		}
 	}
 }
 
-func (f *finder) extend(body *value.Dict, extension declared) {
-	args, ok := body.Get(extension.module).(*value.List)
-	if !ok {
-		body.Set(extension.module, extension.args)
-		f.byArgument = nil
-		return
+// extend keeps byArgument up to date with a new name or module, by which a later extension may find the state.
+func (f *finder) extend(id value.Value, extension declared) {
+	body := f.body(id)
+	args, had := body.Get(extension.module).(*value.List)
+	if !had {
+		args = value.NewList()
+		body.Set(extension.module, args)
+	}
+	if state := (declared{id, body, extension.module, args}); f.byArgument != nil && (!had || extension.hasArgument("name")) {
+		f.forgetArguments(state)
+		defer f.indexArguments(state)
 	}
 	for _, arg := range extension.args.Items {
-		if !replaceArgument(args, arg) {
+		if !had || !replaceArgument(args, arg) {
 			args.Append(arg)
-		}
-		if key, _, _ := firstEntry(arg); key == "name" {
-			f.byArgument = nil
 		}
 	}
 }
@@ -143,31 +163,44 @@ func Exclude(high *value.Dict, excluded []value.Value) {
 	}
 }
 
-func exclusions(high *value.Dict) (files []string, ids map[string]bool) {
-	ids = map[string]bool{}
+// excluded is what high data leaves out. globs are those of files that have wildcards.
+type excluded struct {
+	files, ids map[string]bool
+	globs      []string
+}
+
+func exclusions(high *value.Dict) excluded {
+	e := excluded{files: map[string]bool{}, ids: map[string]bool{}}
 	for _, entry := range high.Items(excludeKey) {
 		switch key, held, isMap := firstEntry(entry); {
 		case !isMap:
-			files = append(files, value.Text(entry))
+			e.files[value.Text(entry)] = true
 		case key == "sls":
-			files = append(files, value.Text(held))
+			e.files[value.Text(held)] = true
 		case key == "id":
-			ids[value.Text(held)] = true
+			e.ids[value.Text(held)] = true
 		}
 	}
-	return files, ids
+	for name := range e.files {
+		if target.HasWildcard(name) {
+			e.globs = append(e.globs, name)
+		}
+	}
+	return e
+}
+
+func (e excluded) hasFile(name string) bool {
+	return name != "" && (e.files[name] || slices.ContainsFunc(e.globs, func(glob string) bool { return target.Glob(glob, name) }))
 }
 
 func withoutExcluded(high *value.Dict) *value.Dict {
 	if !high.Has(excludeKey) {
 		return high
 	}
-	files, ids := exclusions(high)
-	kept := value.NewDict()
+	left, kept := exclusions(high), value.NewDict()
 	for id, held := range high.All() {
 		body, _ := held.(*value.Dict)
-		file := body.Str("__sls__")
-		if !ids[value.Text(id)] && !slices.ContainsFunc(files, func(glob string) bool { return file != "" && target.Glob(glob, file) }) {
+		if !left.ids[value.Text(id)] && !left.hasFile(body.Str("__sls__")) {
 			kept.SetKey(id, held)
 		}
 	}

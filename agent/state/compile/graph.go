@@ -62,6 +62,8 @@ type graph struct {
 	named map[[2]string][]*node
 	names [][2]string
 	globs map[[2]string][]*node
+	// alphabetical holds the places in names, sorted by kind and name. It is made for the first glob.
+	alphabetical []int
 }
 
 // newGraph lets an SLS name stand for the states that it includes too; with narrow, only if it has none of its own.
@@ -114,14 +116,34 @@ func (g *graph) find(kind, name string) (nodes []*node, found bool) {
 	}
 	nodes, known := g.globs[key]
 	if !known {
-		for _, other := range g.names {
-			if other[0] == kind && target.Glob(name, other[1]) {
+		for _, i := range g.startingWith(kind, name[:strings.IndexAny(name, "*?[]")]) {
+			if other := g.names[i]; target.Glob(name, other[1]) {
 				nodes = append(nodes, g.named[other]...)
 			}
 		}
 		g.globs[key] = nodes
 	}
 	return nodes, len(nodes) > 0 || kind == "sls"
+}
+
+// startingWith returns places in names, in order.
+func (g *graph) startingWith(kind, prefix string) (places []int) {
+	compare := func(i int, key [2]string) int { return slices.Compare(g.names[i][:], key[:]) }
+	if g.alphabetical == nil {
+		for i := range g.names {
+			g.alphabetical = append(g.alphabetical, i)
+		}
+		slices.SortFunc(g.alphabetical, func(a, b int) int { return compare(a, g.names[b]) })
+	}
+	first, _ := slices.BinarySearchFunc(g.alphabetical, [2]string{kind, prefix}, compare)
+	for _, i := range g.alphabetical[first:] {
+		if g.names[i][0] != kind || !strings.HasPrefix(g.names[i][1], prefix) {
+			break
+		}
+		places = append(places, i)
+	}
+	slices.Sort(places)
+	return places
 }
 
 func (g *graph) connect(from, to *node, kind Requisite) {

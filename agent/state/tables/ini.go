@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"brine/agent/state/step"
 	"brine/agent/system/ini"
@@ -16,7 +17,7 @@ import (
 type iniEdit struct {
 	*step.Step
 	file    *ini.File
-	plan    string
+	plan    strings.Builder
 	changes *value.Dict
 }
 
@@ -46,9 +47,9 @@ func applyINI(s *step.Step, edit func(*iniEdit) error) (step.Result, error) {
 	case err != nil:
 		return step.Result{}, err
 	case s.Test && file.Changed():
-		return step.Planned(e.plan, nil), nil
+		return step.Planned(e.plan.String(), nil), nil
 	case s.Test:
-		return step.Unchanged(cmp.Or(e.plan, "No changes detected.")), nil
+		return step.Unchanged(cmp.Or(e.plan.String(), "No changes detected.")), nil
 	case !file.Changed():
 		return step.Unchanged("No anomaly detected"), nil
 	}
@@ -60,7 +61,7 @@ func (e *iniEdit) say(happens bool, doing, idle, subject string) {
 	if !happens {
 		doing = idle
 	}
-	e.plan += fmt.Sprintf(doing, subject) + ".\n"
+	fmt.Fprintf(&e.plan, doing+".\n", subject)
 }
 
 func keyIn(section, key string) string {
@@ -112,7 +113,7 @@ func optionsPresent(e *iniEdit) error {
 		for key, old := range held.Dict(section).All() {
 			if name := value.Text(key); strict && !options.Has(name) {
 				e.file.RemoveOption(section, name)
-				e.plan += "Deleted key " + keyIn(section, name) + ".\n"
+				e.say(true, "Deleted key %s", "", keyIn(section, name))
 				e.record(section, name, ini.Change(old, nil))
 			}
 		}

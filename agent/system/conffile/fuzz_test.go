@@ -19,10 +19,11 @@ import (
 func FuzzINI(f *testing.F) {
 	call, err := (&function.Function{Params: ini.Params()}).Bind(nil, nil)
 	testfleet.Must(f, err)
-	file, err := ini.Load(f.TempDir()+"/none", call)
+	empty, err := ini.Load(f.TempDir()+"/none", call)
 	testfleet.Must(f, err)
 	f.Add("top = 1\r\n[a]\r\n  k = v\r\n    more\r\n#new = 0\r\n; c\r\n[b]\r\nk=w\r\n", "a", "new", "x")
 	f.Fuzz(func(t *testing.T, text, section, key, setting string) {
+		file := *empty
 		file.File = conffile.Parse(text)
 		before := file.All()
 		if _, err := file.SetOption(section, key, value.Str(setting)); err != nil {

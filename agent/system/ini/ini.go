@@ -17,6 +17,8 @@ import (
 type File struct {
 	*conffile.File
 	separator, written string
+	// options holds each option's text by section and key, from the first Get until the lines change.
+	options map[[2]string]value.Value
 }
 
 // Params are the parameters that Load reads, besides no_spaces.
@@ -96,13 +98,30 @@ func (f *File) All() *value.Dict {
 }
 
 // Get returns an option's text, or None.
-func (f *File) Get(section, key string) (found value.Value) {
-	for _, it := range f.items() {
-		if it.section == section && it.key == key && key != "" {
-			found = value.FromRaw(it.value)
+func (f *File) Get(section, key string) value.Value {
+	if key == "" {
+		return nil
+	}
+	return f.index()[[2]string{section, key}]
+}
+
+// index also holds each heading, under the key "".
+func (f *File) index() map[[2]string]value.Value {
+	if f.options == nil {
+		f.options = map[[2]string]value.Value{}
+		for _, it := range f.items() {
+			f.options[[2]string{it.section, it.key}] = value.FromRaw(it.value)
 		}
 	}
-	return found
+	return f.options
+}
+
+func (f *File) hasSection(section string) bool {
+	return section == "" || f.index()[[2]string{section, ""}] != nil
+}
+
+func (f *File) replace(first, end int, lines ...string) {
+	f.Lines, f.options = slices.Replace(f.Lines, first, end, lines...), nil
 }
 
 // extents returns the first and end lines of each part of a section.
@@ -122,13 +141,13 @@ func (f *File) extents(section string) (extents [][2]int) {
 
 // AddSection adds a heading, unless the file has it.
 func (f *File) AddSection(section string) error {
-	if len(f.extents(section)) > 0 {
+	if f.hasSection(section) {
 		return nil
 	}
 	if len(f.Lines) > 0 && strings.TrimSpace(f.Lines[len(f.Lines)-1]) != "" {
 		f.Lines = append(f.Lines, "")
 	}
-	f.Lines = append(f.Lines, "["+section+"]")
+	f.replace(len(f.Lines), len(f.Lines), "["+section+"]")
 	return conffile.OneLine(section)
 }
 
@@ -142,7 +161,7 @@ func (f *File) RemoveSection(section string) *value.Dict {
 		if extent[1] == len(f.Lines) && extent[0] > 0 && strings.TrimSpace(f.Lines[extent[0]-1]) == "" {
 			extent[0]--
 		}
-		f.Lines = slices.Delete(f.Lines, extent[0], extent[1])
+		f.replace(extent[0], extent[1])
 	}
 	return options
 }
@@ -150,12 +169,15 @@ func (f *File) RemoveSection(section string) *value.Dict {
 // RemoveOption removes an option, and returns its text, or None.
 func (f *File) RemoveOption(section, key string) value.Value {
 	old := f.Get(section, key)
+	if old == nil {
+		return nil
+	}
 	for _, it := range slices.Backward(f.items()) {
 		if it.section == section && it.key == key && key != "" {
 			if it.first == 0 && it.end < len(f.Lines) && f.Lines[it.end] == "" {
 				it.end++
 			}
-			f.Lines = slices.Delete(f.Lines, it.first, it.end)
+			f.replace(it.first, it.end)
 		}
 	}
 	return old
@@ -194,7 +216,7 @@ func (f *File) SetOption(section, key string, setting value.Value) (*value.Dict,
 		return nil, err
 	}
 	first, end, indent := f.place(section, key)
-	f.Lines = slices.Replace(f.Lines, first, end, strings.Split(indent+key+f.written+text, "\n")...)
+	f.replace(first, end, strings.Split(indent+key+f.written+text, "\n")...)
 	if now := f.Get(section, key); now == nil || value.Text(now) != text {
 		return nil, fmt.Errorf("the option '%s' would not be read back as it was given; indent a value's further lines", key)
 	}
@@ -229,7 +251,7 @@ func (f *File) update(section string, wanted *value.Dict) (*value.Dict, error) {
 }
 
 func (f *File) updateSection(section string, options *value.Dict) (*value.Dict, error) {
-	fresh := len(f.extents(section)) == 0
+	fresh := !f.hasSection(section)
 	if err := f.AddSection(section); err != nil {
 		return nil, err
 	}

@@ -9,12 +9,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pmezard/go-difflib/difflib"
-
 	"brine/internal/jinja/py"
 )
 
-// MaxDiff bounds each side of a diff, in bytes. Comparing takes more than linear time, and the result goes to a master.
+// MaxDiff bounds each side of a diff, in bytes. The result goes to a master.
 const MaxDiff = 4 << 20
 
 // TooLarge stands in for a diff of texts over MaxDiff.
@@ -46,17 +44,23 @@ func Unified(before, after []string, beforeName, afterName string) []string {
 			out = append(out, mark+readable(line))
 		}
 	}
-	for _, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {
-		first, last := hunk[0], hunk[len(hunk)-1]
-		out = append(out, fmt.Sprintf("@@ -%s +%s @@\n", span(first.I1, last.I2), span(first.J1, last.J2)))
-		for _, op := range hunk {
-			if op.Tag == 'e' {
-				add(" ", before[op.I1:op.I2])
-				continue
-			}
-			add("-", before[op.I1:op.I2])
-			add("+", after[op.J1:op.J2])
+	for rest := changes(before, after); len(rest) > 0; {
+		count := 1
+		for count < len(rest) && rest[count].I1-rest[count-1].I2 <= 2*context {
+			count++
 		}
+		first, last := rest[0], rest[count-1]
+		above, below := min(context, first.I1), min(context, len(before)-last.I2)
+		out = append(out, fmt.Sprintf("@@ -%s +%s @@\n", span(first.I1-above, last.I2+below), span(first.J1-above, last.J2+below)))
+		shown := first.I1 - above
+		for _, c := range rest[:count] {
+			add(" ", before[shown:c.I1])
+			add("-", before[c.I1:c.I2])
+			add("+", after[c.J1:c.J2])
+			shown = c.I2
+		}
+		add(" ", before[shown:shown+below])
+		rest = rest[count:]
 	}
 	return out
 }
