@@ -40,7 +40,7 @@ func (r *render) evalNode(e syntax.Expr, s *scope) value.Value {
 	case *syntax.Binary:
 		return r.evalBinary(e, s)
 	case *syntax.Concat:
-		return r.Made(r.Join(value.Str(""), r.evalAll(e.Parts, s), r.Autoescape))
+		return r.Concat(r.evalAll(e.Parts, s))
 	case *syntax.Compare:
 		return r.evalCompare(e, s)
 	case *syntax.Cond:

@@ -122,6 +122,7 @@ type render struct {
 
 func (r *render) write(text string) {
 	py.Fit(len(r.out) + len(text))
+	r.Await(len(text))
 	r.out = append(r.out, text...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"brine/internal/jinja"
+	"brine/internal/jinja/syntax"
 	"brine/internal/value"
 )
 
@@ -55,6 +56,11 @@ func TestLimitsRefuse(t *testing.T) {
 		`{% set v = 'x' * 999999 %}{% for i in range(999) %}{% do v.strip() %}{% endfor %}`:                                 "more than 512 MiB",
 
 		`{{ 1|json_query("map(&map(@, [@]), [&map(@, [@])])") }}`: "more than 10000 levels",
+
+		strings.Repeat(" ", syntax.MaxSource+1):       "the template is larger than 32 MiB",
+		`{{ ` + strings.Repeat(",", syntax.MaxTokens): "more than 1048576 tokens",
+		`{{ 'a'|regex_search('a' * 70000) }}`:         "longer than 64 KiB",
+		`{{ ('a' * 5000000)|wordwrap }}`:              "larger than 64 MiB",
 
 		cyclic + `{{ v == w }}`:    "contains itself",
 		cyclic + `{{ v < w }}`:     "contains itself",

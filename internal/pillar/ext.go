@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"brine/internal/config"
+	"brine/internal/heavy"
 	"brine/internal/lack"
 	"brine/internal/value"
 	"brine/internal/yaml"
@@ -52,6 +53,9 @@ func (j *job) commandPillar(ctx context.Context, ext config.ExtPillar) (*value.D
 	result, _ := returned.(*value.Dict)
 	if err != nil || result.Int("retcode") != 0 {
 		j.logError("an ext_pillar command failed", "ext_pillar", ext.Kind, "status", result.Int("retcode"), "error", err)
+	}
+	if err := heavy.MeterOf(ctx).Take(ctx, yaml.Cost(result.Str("stdout"))); err != nil {
+		return nil, err
 	}
 	var data value.Value
 	if isYAML {

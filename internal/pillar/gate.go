@@ -4,17 +4,20 @@ import (
 	"context"
 	"runtime"
 	"sync"
+
+	"brine/internal/heavy"
 )
 
 // Compiles also wait on commands, so even a small machine runs several.
-const minCompiles = 8
+const minCompiles, minHeavy = 8, 2
 
 // compilesForOneID leaves half of the cores, and the other places, to the rest of the fleet.
 func compilesForOneID() int { return min(2, max(1, runtime.GOMAXPROCS(0)/2)) }
 
-// gate bounds how many compiles run at once, and so their memory. The others wait in order of arrival.
+// gate bounds how many compiles run at once, and how many of those may use much memory. The others wait in order of arrival.
 type gate struct {
 	places chan struct{}
+	heavy  heavy.Places
 
 	mu    sync.Mutex
 	lanes map[string]*lane
@@ -27,7 +30,8 @@ type lane struct {
 }
 
 func newGate() *gate {
-	return &gate{places: make(chan struct{}, max(minCompiles, 2*runtime.GOMAXPROCS(0))), lanes: map[string]*lane{}}
+	cores := runtime.GOMAXPROCS(0)
+	return &gate{places: make(chan struct{}, max(minCompiles, 2*cores)), heavy: make(heavy.Places, max(minHeavy, cores/4)), lanes: map[string]*lane{}}
 }
 
 // pass calls work once there is a place for it, unless ctx ends first.

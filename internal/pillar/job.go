@@ -57,6 +57,8 @@ func (j *job) merge(dest, data *value.Dict) *value.Dict {
 }
 
 func (j *job) compile(ctx context.Context) *value.Dict {
+	ctx, release := j.gate.heavy.Watch(ctx)
+	defer release()
 	t := j.localTree()
 	top, topErrors := t.top(ctx)
 	var data *value.Dict

@@ -51,6 +51,7 @@ func TestGPG(t *testing.T) {
 		{byDefault, "#!yaml|gpg\na:\n  - " + block + "\nb: 1", "{'a': ['hunter2'], 'b': 1}"},
 		{named + "\nrenderer: jinja|yaml|gpg", "{{ 'a' }}: " + block, "{'a': 'hunter2'}"},
 		{named, "#!yaml|gpg\na: 'is " + strings.ReplaceAll(secret, "\n", `\n`) + "'", value.Repr(value.NewDict().SetStr("a", "is hunter2\n\\n"))},
+		{named, "#!gpg|yaml\n" + encrypt(strings.Repeat("x", 16<<20+1)), "web/init.sls: a decrypted message is larger than 16 MiB"},
 		{named, "#!gpg|yaml\n" + encrypt("a: whole"), "{'a': 'whole'}"},
 		{named, "#!gpg|yaml\n" + encrypt("a: hunter2\na: 2"), "web/init.sls: found conflicting ID 'a' (line 3 of the decrypted text)"},
 		{named + "\ngpg_decrypt_must_succeed: false", "#!yaml|gpg\na: '" + damaged + "'", "{'a': '" + damaged + "'}"},

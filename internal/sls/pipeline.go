@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/heavy"
 	"brine/internal/jinja/builtin"
 	"brine/internal/lack"
 	"brine/internal/value"
@@ -73,7 +74,7 @@ func (r *Renderer) run(ctx context.Context, file File, renderers []string, sourc
 			rendered, err = r.jinja(ctx, file, string(text))
 			data = value.Str(rendered)
 		default:
-			data, err = parse(name, string(text))
+			data, err = parse(ctx, name, string(text))
 			err = locate(err, file.Path, source, string(text), slices.Contains(renderers[:i], "gpg"))
 		}
 		if err != nil {
@@ -83,7 +84,10 @@ func (r *Renderer) run(ctx context.Context, file File, renderers []string, sourc
 	return data, nil
 }
 
-func parse(format, text string) (value.Value, error) {
+func parse(ctx context.Context, format, text string) (value.Value, error) {
+	if err := heavy.MeterOf(ctx).Take(ctx, yaml.Cost(text)); err != nil {
+		return nil, err
+	}
 	if format == "yaml" {
 		data, err := yaml.Load([]byte(text))
 		if !value.Truthy(data) {

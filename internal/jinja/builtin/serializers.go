@@ -41,7 +41,7 @@ func defineSerializers(t py.Table) {
 	t.Def("yaml_encode", "", encodeYAMLScalar)
 	t.DefFree("load_yaml", "", defined(loadYAML))
 	t.DefFree("load_json", "", defined(func(c py.Call) value.Value {
-		loaded, err := value.DecodeJSON(document(c))
+		loaded, err := value.DecodeJSON(parsable(c))
 		if err != nil {
 			panic(py.Syntax.Errorf("Unable to load json from %s: %w", documentName(c), err))
 		}
@@ -119,6 +119,13 @@ func document(c py.Call) string {
 	return c.SelfText()
 }
 
+// parsable is the document, once there is memory to parse it.
+func parsable(c py.Call) string {
+	text := document(c)
+	c.Await(yaml.Cost(text))
+	return text
+}
+
 func documentName(c py.Call) string {
 	if file, ok := c.Self.(interface{ File() string }); ok {
 		return file.File()
@@ -127,7 +134,7 @@ func documentName(c py.Call) string {
 }
 
 func loadYAML(c py.Call) value.Value {
-	text := document(c)
+	text := parsable(c)
 	loaded, err := yaml.Load([]byte(text))
 	if err != nil {
 		panic(py.Syntax.Errorf("Encountered error loading yaml from %s: %s", documentName(c), DescribeYAMLError(err, text)))

@@ -64,6 +64,11 @@ func (m *Machine) Binary(op string, a, b Value) Value {
 		_, escape := a.(Markup)
 		return m.Made(Like(a, m.percent(format, b, escape)))
 	}
+	if head, ok := a.(value.Str); ok && op == "+" && len(head) >= shortText {
+		if tail, ok := b.(value.Str); ok {
+			return m.extend(head, tail)
+		}
+	}
 	var result Value
 	switch x, y := promote(m.Defined(a)), promote(m.Defined(b)); {
 	case IsInteger(x) && IsInteger(y):

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"brine/internal/heavy"
 	"brine/internal/value"
 )
 
@@ -91,6 +92,8 @@ type Machine struct {
 	// Allocated is the bytes charged so far.
 	Allocated int
 
+	meter     *heavy.Meter
+	growing   growing
 	ordered   map[*value.Dict]bool
 	methods   *methodTables
 	steps     int
@@ -100,7 +103,7 @@ type Machine struct {
 
 // NewMachine returns a Machine that stops when ctx ends, and a function that releases it.
 func NewMachine(ctx context.Context) (*Machine, func() bool) {
-	m := &Machine{Context: ctx, methods: standardMethods()}
+	m := &Machine{Context: ctx, meter: heavy.MeterOf(ctx), methods: standardMethods()}
 	m.cancelled.Store(ctx.Err() != nil)
 	return m, context.AfterFunc(ctx, func() { m.cancelled.Store(true) })
 }
@@ -171,6 +174,14 @@ func (m *Machine) Charge(bytes int) {
 	Fit(bytes)
 	if m.Allocated += bytes; m.Allocated > MaxAllocated {
 		panic(OverLimit.Errorf("the template made more than %d MiB of values", MaxAllocated>>20))
+	}
+	m.Await(bytes)
+}
+
+// Await holds the render up while others that share its memory leave no room for so many bytes.
+func (m *Machine) Await(bytes int) {
+	if err := m.meter.Take(m.Context, bytes); err != nil {
+		panic(&Exception{Kind: OverLimit, Err: err})
 	}
 }
 
