@@ -259,6 +259,9 @@ func TestStrangersCannotFillTheMastersMemory(t *testing.T) {
 	_ = writer.Close()
 	<-ended
 	a.eventually("room again", func() bool { return strings.HasPrefix(a.send(anonymous), "400") })
+	anonymous.Body = "[" + strings.Repeat("{},", 1000) + "{}]"
+	testfleet.ExpectText(t, "many commands", a.send(anonymous), "400 A request may hold 1000 commands")
+	testfleet.ExpectText(t, "a long tag", a.send(apiRequest{Path: "/hook/" + strings.Repeat("x", 1024), As: "admin"}), "400 A tag is up to 1024 bytes")
 }
 
 func TestAMasterRunsOnWithoutItsAPI(t *testing.T) {

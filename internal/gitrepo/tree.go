@@ -13,12 +13,14 @@ import (
 )
 
 const (
-	maxEntries = 1_000_000
-	maxLinks   = 40
+	maxEntries   = 1_000_000
+	maxLinks     = 40
+	maxPathBytes = 4096
 )
 
 // Tree is the files of one commit, safe for concurrent use. Submodules are left out.
 type Tree struct {
+	visited  int // counts a repeated name too, which entries does not
 	Commit   string
 	snapshot *Snapshot
 	entries  map[string]entry
@@ -40,10 +42,13 @@ func (t *Tree) index(dir string, hash plumbing.Hash) error {
 		if child.Mode == filemode.Submodule || child.Name == "." || !fs.ValidPath(child.Name) {
 			continue
 		}
-		if len(t.entries) >= maxEntries {
+		if t.visited++; t.visited > maxEntries {
 			return fmt.Errorf("the commit holds more than %d files", maxEntries)
 		}
 		name, e := path.Join(dir, child.Name), entry{hash: child.Hash, mode: child.Mode}
+		if len(name) > maxPathBytes {
+			return fmt.Errorf("the commit holds a path of more than %d bytes", maxPathBytes)
+		}
 		switch child.Mode {
 		case filemode.Dir:
 			err = t.index(name, child.Hash)
