@@ -153,6 +153,7 @@ func testFullMinion(t *testing.T) {
 	etc, data := f.disk("web1/minion.d"), f.disk("web1/var")
 	motd := f.write("web1/var/motd", "old")
 	f.write("states/motd.sls", motd+": {file.managed: [contents: new]}")
+	f.write("states/clean.sls", data.dir+"/filler: file.absent")
 	web.launch()
 	m.reach("web1")
 	add := func() string {
@@ -170,6 +171,7 @@ func testFullMinion(t *testing.T) {
 	web.awaitLog("cannot write the outbox")
 	m.reach("web1")
 	f.awaitScrape(metrics, "/metrics", "brine_minions_outbox_unsaved 1")
+	testfleet.ExpectText(t, "why", brine(t, "why", "--source", m.dir, "web1").String(), "cannot write its outbox")
 	testfleet.ExpectText(t, "a state", value.Repr(m.ask("web1", "state.apply", "motd")), readOnly)
 	thaw()
 	m.reach("web1")
@@ -179,10 +181,10 @@ func testFullMinion(t *testing.T) {
 		return len(sockets) == 3
 	})
 
-	free = data.fill()
+	data.fill()
 	testfleet.ExpectText(t, "a state", value.Repr(m.ask("web1", "state.apply", "motd")), noSpace)
 	testfleet.Expect(t, "its file", readText(motd), "old")
-	free()
+	testfleet.ExpectText(t, "a state that frees the disk", value.Repr(m.ask("web1", "state.apply", "clean")), "'result': True")
 	m.ask("web1", "state.apply", "motd")
 	testfleet.Expect(t, "its file", readText(motd), "new\n")
 	f.awaitScrape(metrics, "/metrics", "brine_minions_outbox_unsaved 0")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"brine/agent/system/safefile"
 	"brine/internal/value"
@@ -23,11 +24,41 @@ func (c *Client) ReadFile(ctx context.Context, saltenv, path string) ([]byte, er
 			return c.local.ReadFile(ctx, cmp.Or(saltenv, "base"), literal(path))
 		}
 		cached, err := c.CacheFile(ctx, saltenv, path)
+		if isFull(err) { // the state that is being read may be what frees the disk
+			return c.readPastCache(ctx, saltenv, path)
+		}
 		if err != nil {
 			return nil, err
 		}
 		return safefile.ReadUpTo(cached, MaxRead)
 	})
+}
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func (c *Client) readPastCache(ctx context.Context, saltenv, path string) ([]byte, error) {
+	info, err := c.stat(ctx, saltenv, path)
+	if err != nil {
+		return nil, err
+	}
+	var content boundedBuffer
+	if err := c.stream(ctx, saltenv, path, &content); err != nil {
+		return nil, err
+	}
+	if SumBytes(content, info.Sum.Type) != info.Sum {
+		return nil, fmt.Errorf("salt://%s changed while it was fetched", path)
+	}
+	return content, nil
+}
+
+type boundedBuffer []byte
+
+func (b *boundedBuffer) Write(data []byte) (int, error) {
+	if len(*b)+len(data) > MaxRead {
+		return 0, fmt.Errorf("the file is larger than %d MiB", MaxRead>>20)
+	}
+	*b = append(*b, data...)
+	return len(data), nil
 }
 
 // CacheDir is the minion's cache folder.
@@ -94,7 +125,9 @@ func (e *MismatchError) Error() string {
 
 // store puts what fill writes at cached, unless it lacks a wanted checksum.
 func (c *Client) store(cached string, want Sum, fill func(*os.File) error) error {
-	if err := c.makeRoom(cached); err != nil {
+	if err := c.makeRoom(cached); isFull(err) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("cannot write the file cache: %v", err) //nolint:errorlint // it must not pass for a missing source
 	}
 	partial, err := os.CreateTemp(filepath.Dir(cached), ".brine-*")

@@ -63,6 +63,12 @@ func (s *Snapshot) Diagnose(m *Minion) Diagnosis {
 			Try: "Check its disk, and how long it was without a master. What was dropped is not sent again.",
 		})
 	}
+	if m.Report != nil && m.Report.Outbox.Unsaved {
+		d.Findings = append(d.Findings, Finding{
+			Problem: "It cannot write its outbox, so a restart would lose what waits there.", Certainty: Reported,
+			Try: "Free the disk of its cachedir, or make that writable. Its log has the error.",
+		})
+	}
 	if m.Skew != 0 {
 		d.Findings = append(d.Findings, Finding{
 			Problem: "Its clock is off by " + Lasting(m.Skew.Abs()) + ".", Try: "Check its time service.", Certainty: Inferred,

@@ -90,6 +90,6 @@ func versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print brine's version",
 		Args:  cli.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return printVersion(command) },
+		RunE:  func(command *cobra.Command, _ []string) error { return printVersion(command) },
 	}
 }

@@ -155,11 +155,12 @@ func (w walk) visit(name string, above []fs.FileInfo) {
 		return
 	}
 	entries, err := os.ReadDir(full)
-	if descriptors.Exhausted(err) {
+	switch {
+	case descriptors.Exhausted(err):
 		*w.shortage = err
-	} else if err != nil {
+	case err != nil:
 		w.log.Warn("a folder of file_roots cannot be listed", "error", err)
-	} else if len(entries) == 0 && name != "" && !w.Ignores(name) {
+	case len(entries) == 0 && name != "" && !w.Ignores(name):
 		w.into.EmptyDirs = append(w.into.EmptyDirs, name)
 	}
 	above = append(slices.Clip(above), info)
