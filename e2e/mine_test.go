@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,4 +97,19 @@ func TestAMasterThatWasAwayGetsTheMine(t *testing.T) {
 
 	hot.call("--local", "mine.update")
 	testfleet.Expect(t, "without a master", value.JSON(hot.call("--local", "mine.get", "h*", "test.ping")), `{"hot":true}`)
+}
+
+func TestAnUploadFollowsNoLinkThatAUserPlanted(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("giving links away takes root")
+	}
+	f := newFleet(t)
+	m := f.master("m1", "file_recv: true")
+	web := f.minion("web1", "", m.address)
+	roots, link := f.write("roots", "kept"), filepath.Join(f.dir, "report")
+	testfleet.Must(t, errors.Join(os.Symlink(roots, link), os.Lchown(link, 4242, 4242)))
+	m.reach("web1")
+	testfleet.Expect(t, "the upload", m.ask("web1", "cp.push", link, "remove_source=True"), "False")
+	web.awaitLog("belongs to user 4242")
+	testfleet.Expect(t, "root's file", f.read("roots"), "b'kept'")
 }

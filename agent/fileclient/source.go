@@ -83,7 +83,7 @@ func (c *Client) reach(ctx context.Context, source Source) (string, error) {
 	}
 	_, err := os.Stat(path)
 	if err == nil {
-		_, err = safefile.RealPath(path) // it may be handed to a program, which would follow any link
+		err = safefile.CheckLinks(path)
 	}
 	return path, err
 }

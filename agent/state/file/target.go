@@ -243,7 +243,7 @@ func (t *target) replace() error {
 	perms := t.access.Perms
 	if t.inPlaceOfLink {
 		// Whoever planted the link would choose the owner and mode, set-user-ID included.
-		if _, err := safefile.RealPath(t.path); err != nil {
+		if err := safefile.CheckLinks(t.path); err != nil {
 			return err
 		}
 		perms = perms.Or(safefile.Preserved(t.info))

@@ -41,10 +41,7 @@ func Open(ctx context.Context, dir, user string) (*Repo, error) {
 		return nil, err
 	}
 	if as == nil && dir != "" {
-		place, err := safefile.Locate(dir, true)
-		if err == nil {
-			place.Close()
-		} else if _, planted := errors.AsType[*safefile.PlantedLinkError](err); planted {
+		if err := safefile.CheckLinks(dir); err != nil {
 			return nil, err
 		}
 	}
