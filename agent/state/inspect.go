@@ -12,6 +12,7 @@ import (
 	"brine/agent/state/compile"
 	"brine/agent/state/execute"
 	"brine/agent/state/step"
+	"brine/internal/lack"
 	"brine/internal/value"
 )
 
@@ -93,7 +94,7 @@ func (s *Session) isNoMinionState(chunk *compile.Chunk) bool {
 func (s *Session) finding(problem compile.Problem, severity Severity) Finding {
 	if _, guessed := errors.AsType[uncertain](problem.Cause); guessed {
 		severity = Doubtful
-	} else if IsLack(problem.Cause) {
+	} else if lack.Is(problem.Cause) {
 		severity = Unsupported
 	}
 	file, line := s.compiler.Locate(problem)

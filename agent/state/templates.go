@@ -168,6 +168,3 @@ func (t *templateScan) try(ctx context.Context, chunk *compile.Chunk, file sls.F
 	_, err = t.trial.renderText(ctx, file)
 	return err
 }
-
-// IsLack is lack.Is.
-func IsLack(err error) bool { return lack.Is(err) }
