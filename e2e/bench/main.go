@@ -29,6 +29,7 @@ type options struct {
 	bin, saltBin       string
 	minions            int
 	storms, neighbours bool
+	cluster            bool
 	soak               time.Duration
 }
 
@@ -40,6 +41,7 @@ func main() {
 	flag.BoolVar(&o.storms, "storms", true, "restart brine's master, and rotate its key")
 	flag.BoolVar(&o.neighbours, "neighbours", true, "have one minion misbehave, and time the others")
 	flag.DurationVar(&o.soak, "soak", 0, "keep brine's master busy for this long, and show its memory")
+	flag.BoolVar(&o.cluster, "cluster", false, "only measure two members of a cluster, on a private PostgreSQL")
 	flag.Parse()
 	if flag.NArg() > 0 || o.minions < 2 {
 		flag.Usage()
@@ -84,6 +86,9 @@ func run(ctx context.Context, out io.Writer, o options) (err error) {
 		return err
 	}
 	fmt.Fprintf(out, "One RSA private operation takes %.2f ms here. A sign-in needs two, and a pillar one.\n", milliseconds(floor))
+	if o.cluster {
+		return b.measureCluster(ctx, out)
+	}
 	settings := ""
 	if o.soak > 0 {
 		settings = soakSettings

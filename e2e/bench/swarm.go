@@ -112,13 +112,17 @@ func (s *swarm) noteEnd(err error) {
 
 // ping times a test.ping from its publication to its last return on the event bus. With no ids it pings all.
 func (s *swarm) ping(ctx context.Context, ids ...string) (time.Duration, error) {
+	return s.pingThrough(ctx, s.master, ids...)
+}
+
+func (s *swarm) pingThrough(ctx context.Context, m *master, ids ...string) (time.Duration, error) {
 	job, want := client.Job{Target: value.Str("*"), Fun: value.Str("test.ping"), Timeout: 3 * time.Minute}, len(s.minions)
 	if len(ids) > 0 {
 		job.Target, job.TargetType, want = value.FromStrings(ids), "list", len(ids)
 	}
 	began, answers := time.Now(), 0
 	var last time.Time
-	_, err := client.New(s.master.config).Run(ctx, job, client.Watcher{Returned: func(r client.Return) {
+	_, err := client.New(m.config).Run(ctx, job, client.Watcher{Returned: func(r client.Return) {
 		if last = time.Now(); r.Data.Get("return") == value.Bool(true) {
 			answers++
 		}
