@@ -13,6 +13,6 @@ func TestAFileTooLargeToHoldIsNotRead(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sparse")
 	testfleet.Write(t, path, "")
 	testfleet.Must(t, os.Truncate(path, MaxRead+1))
-	_, err := readBounded(path)
+	_, err := Remote(nil, nil).Read(t.Context(), Source{URL: path})
 	testfleet.ExpectText(t, "the error", fmt.Sprint(err), "larger than 256 MiB")
 }
