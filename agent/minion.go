@@ -42,6 +42,9 @@ func newMinion(ctx context.Context, configured *config.Minion, options Options) 
 	if err := configured.Refused(); err != nil {
 		return nil, err
 	}
+	if err := protectFolders(configured); err != nil {
+		return nil, err
+	}
 	m := &minion{config: configured, options: options, epoch: newEpoch(), rosters: newRosters(configured)}
 	return m, m.collectGrains(ctx)
 }

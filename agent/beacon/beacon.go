@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -73,6 +74,9 @@ func Parse(name string, config value.Value) (*Beacon, error) {
 	options, kind := Options(config), Kind(name, config)
 	if !slices.Contains(Kinds(), kind) {
 		return nil, lack.Errorf("brine lacks the beacon '%s'; it has %s", kind, strings.Join(Kinds(), ", "))
+	}
+	if platform.This != platform.Linux {
+		return nil, lack.Errorf("brine lacks the beacon '%s' on %s", kind, platform.This)
 	}
 	items, isList := value.AsItems(config)
 	if !isList || slices.ContainsFunc(items, func(item value.Value) bool { _, isMap := item.(*value.Dict); return !isMap }) {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"brine/internal/platform"
 	"brine/internal/process"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -66,25 +67,23 @@ func blocked(name string, opts *value.Dict) bool {
 }
 
 func core(ctx context.Context, opts *value.Dict, resolver Resolver) *value.Dict {
-	m := machine{os.DirFS("/")}
-	kernel := kernelGrains()
-	release := m.distribution()
-	// These wait on DNS or on other programs, so they wait together.
-	parts := []func() *value.Dict{
+	return identity(opts).Update(processGrains()).Update(together(
+		func() *value.Dict { return systemGrains(ctx) },
 		func() *value.Dict {
 			return networkGrains(ctx, resolver, opts.Get("enable_fqdns_grains") != value.Bool(false))
 		},
-		func() *value.Dict { return systemdGrains(ctx) },
-		func() *value.Dict { return selinuxGrains(ctx) },
-		func() *value.Dict { return architecture(ctx, release.Str("os_family"), kernel.Str("cpuarch")) },
-	}
+	))
+}
+
+// together joins parts that wait on DNS or on other programs, so that they wait together.
+func together(parts ...func() *value.Dict) *value.Dict {
 	results := make([]*value.Dict, len(parts))
 	var waiting sync.WaitGroup
 	for i, part := range parts {
 		waiting.Go(func() { results[i] = part() })
 	}
-	all := identity(opts).Update(kernel).Update(release).Update(m.hardware()).Update(m.system()).Update(m.networkFiles()).Update(processGrains())
 	waiting.Wait()
+	all := value.NewDict()
 	for _, result := range results {
 		all.Update(result)
 	}
@@ -108,19 +107,19 @@ func identity(opts *value.Dict) *value.Dict {
 func processGrains() *value.Dict {
 	cwd, _ := os.Getwd()
 	path := strings.TrimSpace(os.Getenv("PATH"))
-	shell, ok := os.LookupEnv("SHELL")
-	if !ok {
-		shell = "/bin/sh"
+	grains := value.NewDict().SetStr("cwd", cwd).SetStr("path", path).Set("systempath", value.FromStrings(filepath.SplitList(path))).SetStr("shell", process.Shell()).
+		Set("username", nil).Set("groupname", nil).Set("pid", value.Int(os.Getpid())).Set("locale_info", localeInfo())
+	if platform.IsWindows {
+		return grains
 	}
-	grains := value.NewDict().SetStr("cwd", cwd).SetStr("path", path).Set("systempath", value.FromStrings(filepath.SplitList(path))).SetStr("shell", shell).
-		Set("username", nil).Set("groupname", nil).Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
+	grains.Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
 	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
 		grains.SetStr("username", account.Username)
 	}
 	if group, err := user.LookupGroupId(strconv.Itoa(os.Getegid())); err == nil {
 		grains.SetStr("groupname", group.Name)
 	}
-	return grains.Set("locale_info", localeInfo())
+	return grains
 }
 
 func localeInfo() *value.Dict {

@@ -17,6 +17,7 @@ import (
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/process"
 	"brine/internal/sls"
 	"brine/internal/value"
@@ -61,17 +62,24 @@ func (m *Modules) cmdScript(ctx context.Context, c *function.Call) (value.Value,
 		if err != nil {
 			return nil, err
 		}
-		content = []byte(text)
+		content = []byte(platform.This.Lines(text))
 	default:
 		return nil, lack.Errorf("brine lacks the template engine %s", engine)
 	}
 	words, isList := value.Strings(c.Value("args")), c.Items("args") != nil
 	if !isList && c.Bool("args") {
-		if words, err = common.SplitWords(value.Text(c.Value("args"))); err != nil {
+		split := common.SplitWords
+		if platform.IsWindows {
+			split = common.SplitWindowsWords
+		}
+		if words, err = split(value.Text(c.Value("args"))); err != nil {
 			return nil, err
 		}
 	}
 	return m.runAsFile(ctx, c, c.Text("cwd"), path.Ext(name), content, func(file string) []string {
+		if platform.IsWindows {
+			return windowsScript(c.Text("shell"), file, words)
+		}
 		if bytes := string(content); !strings.HasPrefix(bytes, "#!") && !strings.HasPrefix(bytes, "\x7fELF") {
 			return append([]string{cmp.Or(c.Text("shell"), "/bin/sh"), file}, words...)
 		}
@@ -79,9 +87,24 @@ func (m *Modules) cmdScript(ctx context.Context, c *function.Call) (value.Value,
 	})
 }
 
+// windowsScript leaves any script but PowerShell's to the system, which goes by its extension.
+func windowsScript(shell, file string, args []string) []string {
+	if !common.IsPowerShell(shell) && strings.EqualFold(path.Ext(file), ".ps1") {
+		shell = "powershell"
+	}
+	if common.IsPowerShell(shell) {
+		return append(common.PowerShell(shell, "-File", file), args...)
+	}
+	return append([]string{file}, args...)
+}
+
 func (m *Modules) cmdCode(ctx context.Context, c *function.Call) (value.Value, error) {
-	return m.runAsFile(ctx, c, "", "", []byte(c.Text("code")), func(file string) []string {
-		return append([]string{c.Text("lang"), file}, arg.Texts(c.Value("args"))...)
+	interpreter, suffix := []string{c.Text("lang")}, ""
+	if platform.IsWindows && common.IsPowerShell(c.Text("lang")) {
+		interpreter, suffix = common.PowerShell(c.Text("lang"), "-File"), ".ps1"
+	}
+	return m.runAsFile(ctx, c, "", suffix, []byte(c.Text("code")), func(file string) []string {
+		return slices.Concat(interpreter, []string{file}, arg.Texts(c.Value("args")))
 	})
 }
 
@@ -109,6 +132,9 @@ func (m *Modules) runAsFile(ctx context.Context, c *function.Call, dir, suffix s
 			options.Set(name, c.Value(name))
 		}
 	}
+	if platform.IsWindows {
+		options.Delete("shell") // words has taken it into account
+	}
 	bound, err := runAll.Bind([]value.Value{value.FromStrings(words(file))}, options.Set("python_shell", no))
 	if err != nil {
 		return nil, err
@@ -128,7 +154,10 @@ func writeProgram(dir, suffix string, content []byte, owner int) (string, error)
 		return "", err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Chmod(0o500), file.Chown(owner, -1), file.Close()); err != nil {
+	if !platform.IsWindows {
+		err = errors.Join(err, file.Chmod(0o500), file.Chown(owner, -1))
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
 	return file.Name(), nil

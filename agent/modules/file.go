@@ -14,6 +14,8 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -106,6 +108,9 @@ func fileOwner(ctx context.Context, c *function.Call) (safefile.Perms, error) {
 }
 
 func fileMkdir(ctx context.Context, c *function.Call, path string) (value.Value, error) {
+	if platform.IsWindows && (c.Bool("user") || c.Bool("group") || c.Bool("mode")) {
+		return nil, lack.Errorf("brine does not support the arguments 'user', 'group' and 'mode' on Windows")
+	}
 	perms, err := fileOwner(ctx, c)
 	if err == nil && c.Bool("mode") {
 		perms.Mode = new(fs.FileMode)

@@ -17,6 +17,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -37,7 +38,7 @@ func (m *Modules) fileEditFunctions() []function.Function {
 			return fileComment(!c.Bool("cmnt"))(ctx, c, path)
 		}, commenting[0], commenting[1], arg.On("cmnt"), textedit.BackupParam()),
 		fileLines("write", "Replaces a file's content with some lines.", "Wrote", nil),
-		fileLines("append", "Adds lines to the end of a file.", "Wrote", func(old, lines string) string { return textedit.Terminated(old) + lines }),
+		fileLines("append", "Adds lines to the end of a file.", "Wrote", func(old, lines string) string { return textedit.Terminated(old) + platform.This.Lines(lines) }),
 		fileLines("prepend", "Adds lines to the start of a file.", "Prepended", func(old, lines string) string { return lines + old }),
 		{
 			Name: "hashutil.base64_decodefile", Doc: "Decodes base64 into a file.", Params: function.Params(arg.Text("instr"), arg.Text("outfile")),

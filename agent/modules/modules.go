@@ -12,6 +12,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/function/common"
 	"brine/internal/jinja"
+	"brine/internal/platform"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -57,6 +58,7 @@ func (m *Modules) register() {
 		m.fileFunctions(),
 		m.stateFunctions(), m.sysStateFunctions(), m.syncFunctions(), m.cmdScriptFunctions(),
 	)...)
+	m.registry.KeepTo(platform.This)
 }
 
 // Run runs one function of a job; a compound job takes one call for each. job holds the

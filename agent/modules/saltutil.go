@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"brine/internal/function"
+	"brine/internal/platform"
+	"brine/internal/process"
 	"brine/internal/target"
 	"brine/internal/value"
 )
@@ -60,6 +62,9 @@ func (m *Modules) jobFunctions() []function.Function {
 		Run: func(_ context.Context, c *function.Call) (value.Value, error) {
 			if sig := c.Int("sig"); sig < 0 || sig > maxSignal {
 				return nil, function.Errorf(function.Invalid, "%d is not a signal", sig)
+			}
+			if !process.Delivers(syscall.Signal(c.Int("sig"))) {
+				return nil, function.Errorf(function.Invalid, "there is no signal %d on %s; 2, 9 and 15 end a job", c.Int("sig"), platform.This)
 			}
 			return m.signal(m.findJob(c), syscall.Signal(c.Int("sig"))), nil
 		},

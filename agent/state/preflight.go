@@ -12,6 +12,7 @@ import (
 	"brine/agent/state/step"
 	"brine/internal/function"
 	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -28,6 +29,13 @@ func (s *Session) preflight(ctx context.Context, chunks []*compile.Chunk, thorou
 		if f == nil {
 			lacks = append(lacks, compile.Problem{At: chunk.Place(), Text: execute.NotFound(chunk) + ": brine has no such state function"})
 			continue
+		}
+		if !platform.This.HasState(f.Name) {
+			note("", "brine lacks %s on %s", f.Name, platform.This)
+			continue
+		}
+		for _, name := range platform.This.LackedArguments(chunk.Low) {
+			note(name, "brine does not support the argument '%s' of %s on %s", name, f.Name, platform.This)
 		}
 		for _, name := range execute.Refused(chunk, f) {
 			note(name, "brine does not support the argument '%s' of %s", name, f.Name)

@@ -19,12 +19,13 @@ import (
 // Console draws the console on config folders until the user quits or ctx ends.
 type Console func(ctx context.Context, sources []string, readOnly bool) error
 
-// Commands returns master, minion and daemon.
+// Commands returns master, minion, daemon and service.
 func Commands(console Console) []*cobra.Command {
 	return []*cobra.Command{
 		roleCommand(masterRole(), "Run a master (salt-master)"),
 		roleCommand(minionRole(), "Run a minion (salt-minion)"),
 		daemonCommand(console),
+		serviceCommand(),
 	}
 }
 

@@ -19,6 +19,8 @@ type flags struct {
 	user                string
 	detach              bool
 	metricsAddress      string
+	// manager is set when Windows runs the daemon as a service.
+	manager *serviceManager
 }
 
 func (f *flags) addTo(command *cobra.Command) {

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
+
+	"brine/internal/platform"
 )
 
 // pidFiles are opened early, while the process may still be root, and written only once it has started.
@@ -56,9 +58,12 @@ func (files pidFiles) write(log *slog.Logger) {
 func (files pidFiles) remove() {
 	for _, file := range files {
 		text, err := os.ReadFile(file.path)
-		if err == nil && file.open != nil && (len(text) == 0 || string(text) == strconv.Itoa(os.Getpid())) && os.Remove(file.path) != nil {
+		stays := err == nil && file.open != nil && (len(text) == 0 || string(text) == strconv.Itoa(os.Getpid())) && os.Remove(file.path) != nil
+		if stays {
 			_ = file.open.Truncate(0)
 		}
-		_ = file.open.Close()
+		if _ = file.open.Close(); stays && platform.IsWindows { // which removes no open file
+			_ = os.Remove(file.path)
+		}
 	}
 }

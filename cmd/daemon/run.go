@@ -54,6 +54,9 @@ func run(ctx context.Context, roles []role, f flags, stderr io.Writer, console f
 		return err
 	}
 	d.systemd.ready("running")
+	if f.manager != nil {
+		f.manager.started <- hangups
+	}
 
 	var background sync.WaitGroup
 	defer background.Wait()

@@ -1,6 +1,9 @@
+//go:build unix
+
 package accept
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,4 +36,9 @@ func ListenPrivately(path string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
+}
+
+// Dial connects to what ListenPrivately made, or to a socket of Salt's.
+func Dial(ctx context.Context, path string) (net.Conn, error) {
+	return (&net.Dialer{}).DialContext(ctx, "unix", path)
 }

@@ -108,7 +108,11 @@ func (b *Bus) serveListener(conn net.Conn) {
 // client connects and then asks for a job or fires an event, whose answers could otherwise pass before it is accepted.
 func (b *Bus) AwaitListeners() {
 	const patience = 5 * time.Second
-	conn, err := net.DialUnix("unix", nil, b.pub.Addr().(*net.UnixAddr))
+	socket, isSocket := b.pub.Addr().(*net.UnixAddr)
+	if !isSocket {
+		return // a named pipe has no queue of connections that wait to be accepted
+	}
+	conn, err := net.DialUnix("unix", nil, socket)
 	if err != nil {
 		return // with no descriptor for this, there is none for accepting either
 	}

@@ -13,11 +13,9 @@ import (
 	"strings"
 
 	"brine/internal/hashes"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
-
-// DefaultDir is the configuration folder unless -c names another.
-const DefaultDir = "/etc/salt"
 
 // Common holds what masters and minions both have. Paths are absolute and under RootDir.
 type Common struct {
@@ -138,20 +136,12 @@ func (r *reader) common() Common {
 	}
 	c.LogLevelLogfile = r.logLevel("log_level_logfile", c.LogLevel)
 	c.Sources = r.sources(c)
+	if platform.IsWindows && r.isSet("user") {
+		r.notice("user", "has no effect on Windows, as in Salt: the service's account is used")
+	}
 	r.honourThroughOpts()
 	r.opts.SetStr("conf_file", c.File).SetStr("config_dir", c.Dir).SetStr("__role", r.role)
 	return c
-}
-
-// path puts a setting under root, unless it is there already.
-func (r *reader) path(root, key string) string {
-	path := r.text(key)
-	if path != root && !strings.HasPrefix(path, root+string(os.PathSeparator)) {
-		path = filepath.Join(root, path)
-	}
-	path = filepath.Clean(path)
-	r.opts.SetStr(key, path)
-	return path
 }
 
 func (r *reader) logLevel(key string, fallback slog.Level) slog.Level {

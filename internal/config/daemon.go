@@ -3,6 +3,8 @@ package config
 import (
 	"net"
 	"strconv"
+
+	"brine/internal/platform"
 )
 
 // Daemon holds what a master or minion needs only as a process.
@@ -46,7 +48,7 @@ func IsListenAddress(text string) bool {
 
 // RunAs is the user that a process must become, or "" to stay who it is. Only root can change.
 func (c *Common) RunAs() string {
-	if c.User == "root" {
+	if c.User == "root" || platform.IsWindows {
 		return ""
 	}
 	return c.User

@@ -33,7 +33,7 @@ func (r *reader) settleID() (uncached idCache) {
 	lowercase, removeDomain := r.flag("minion_id_lowercase"), r.get("minion_id_remove_domain")
 	written := id != ""
 	// Salt looks under root_dir, wherever the configuration folder is.
-	file := filepath.Join(r.text("root_dir"), DefaultDir, "minion_id")
+	file := filepath.Join(r.text("root_dir"), dirBelowRoot, "minion_id")
 	if id == "" && caching {
 		id = cachedID(file)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"brine/internal/platform"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -59,7 +60,7 @@ func newReader(dir, role string, h host) (*reader, error) {
 		role:        role,
 		host:        h,
 		mainFile:    filepath.Join(dir, role),
-		defaults:    saltDefaults("common", role),
+		defaults:    saltDefaults("common", role).Update(systemDefaults(platform.This, DefaultRoot, role)),
 		read:        map[string]bool{"include": true, "default_include": true},
 		ownDefaults: map[string]value.Value{},
 	}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 
+	"brine/internal/accept"
 	"brine/internal/event"
 	"brine/internal/value"
 )
@@ -34,7 +35,7 @@ func Send(conn net.Conn, e event.Event) error {
 
 // Ask has the minion do something, and returns the result.
 func Ask(ctx context.Context, socket, operation string, data *value.Dict) (value.Value, error) {
-	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", socket)
+	conn, err := accept.Dial(ctx, socket)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)
 	}

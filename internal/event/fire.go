@@ -3,8 +3,9 @@ package event
 import (
 	"context"
 	"encoding/binary"
-	"net"
 	"time"
+
+	"brine/internal/accept"
 )
 
 const fireTimeout = 5 * time.Second
@@ -31,7 +32,9 @@ func Fire(ctx context.Context, socket string, framing Framing, events ...Event) 
 		}
 		stream = append(stream, message...)
 	}
-	conn, err := (&net.Dialer{Timeout: fireTimeout}).DialContext(ctx, "unix", socket)
+	ctx, cancel := context.WithTimeout(ctx, fireTimeout)
+	defer cancel()
+	conn, err := accept.Dial(ctx, socket)
 	if err != nil {
 		return err
 	}

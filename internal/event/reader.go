@@ -12,6 +12,8 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"brine/internal/accept"
 )
 
 // MaxMessageBytes bounds one message on a bus.
@@ -144,7 +146,7 @@ type Subscription struct {
 
 // Subscribe connects to a publishing socket. Next fails once ctx ends.
 func Subscribe(ctx context.Context, socket string) (*Subscription, error) {
-	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", socket)
+	conn, err := accept.Dial(ctx, socket)
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (f *Function) CheckArgument(name string, arg value.Value) error {
 func (r *Registry) Lacks(name string, args []value.Value, kwargs *value.Dict) error {
 	f := r.functions[name]
 	if f == nil {
-		return Lackf(Missing, "'%s' is not available: brine has no such function", name)
+		return r.missing(name, ": brine has no such function")
 	}
 	_, err := f.Bind(args, kwargs)
 	if KindOf(err) != Invalid {

@@ -6,11 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
 // Registry is a set of functions. Once filled it is safe for concurrent use.
-type Registry struct{ functions map[string]*Function }
+type Registry struct {
+	functions map[string]*Function
+	// withheld maps the functions that KeepTo took out to the system that lacks them.
+	withheld map[string]platform.System
+}
 
 // NewRegistry returns a registry of functions.
 func NewRegistry(functions ...Function) *Registry {
@@ -24,6 +29,25 @@ func (r *Registry) Add(functions ...Function) {
 	for i := range functions {
 		r.functions[functions[i].Name] = &functions[i]
 	}
+}
+
+// KeepTo takes out the functions that do not work on a system.
+func (r *Registry) KeepTo(system platform.System) {
+	r.withheld = map[string]platform.System{}
+	for name := range r.functions {
+		if !system.HasFunction(name) {
+			delete(r.functions, name)
+			r.withheld[name] = system
+		}
+	}
+}
+
+// missing is the error for a function that is not here. ending follows Salt's words, unless the system is the reason.
+func (r *Registry) missing(name, ending string) error {
+	if system, isWithheld := r.withheld[name]; isWithheld {
+		ending = ": brine lacks it on " + system.String()
+	}
+	return Lackf(Missing, "'%s' is not available%s", name, ending)
 }
 
 // Has reports whether a function exists.
@@ -86,7 +110,7 @@ func (r *Registry) Run(ctx context.Context, job *value.Dict, name string, arg []
 func (r *Registry) call(ctx context.Context, job *value.Dict, name string, args []value.Value, kwargs *value.Dict) (returned value.Value, retcode int, err error) {
 	f := r.functions[name]
 	if f == nil {
-		return nil, 0, Lackf(Missing, "'%s' is not available.", name)
+		return nil, 0, r.missing(name, ".")
 	}
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"brine/internal/platform"
 )
 
 const (
@@ -175,6 +178,14 @@ func (c Command) program() (string, error) {
 }
 
 func isPath(name string) bool { return strings.Contains(filepath.ToSlash(name), "/") }
+
+// Find is Which in PATH and then, where there are such, in the folders that a service's PATH may leave out.
+func Find(name string) string {
+	if platform.IsWindows {
+		return Which(name, os.Getenv("PATH"))
+	}
+	return Which(name, os.Getenv("PATH")+":/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin")
+}
 
 // Which returns the executable that name stands for in a list of folders, or "".
 func Which(name, search string) string {

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"strconv"
@@ -11,6 +12,9 @@ import (
 )
 
 const systemShell = "/bin/sh"
+
+// Shell is the one that commands get unless they name another.
+func Shell() string { return cmp.Or(os.Getenv("SHELL"), systemShell) }
 
 func checkAccounts() error { return nil }
 

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,10 +12,15 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/windows"
+
+	"brine/internal/lack"
 )
 
+// Shell is the one that commands get unless they name another.
+func Shell() string { return cmp.Or(os.Getenv("COMSPEC"), filepath.Join(defaultPath(), "cmd.exe")) }
+
 func checkAccounts() error {
-	return errors.New("brine cannot act as another user (runas, user) on Windows")
+	return lack.Errorf("brine cannot act as another user (runas, user) on Windows")
 }
 
 func defaultPath() string { return filepath.Join(os.Getenv("SystemRoot"), "System32") }
@@ -44,7 +50,7 @@ func (c Command) withProgram(program string) (*exec.Cmd, error) {
 		program = filepath.Join(defaultPath(), "cmd.exe")
 		c.Line = `"` + program + `" /s /c "` + c.Line + `"`
 	}
-	// With a console of its own, a command is out of the reach of a Ctrl+C that is meant for the minion.
+	// With a console of its own, a command in the background outlives the minion's.
 	attributes := &syscall.SysProcAttr{CmdLine: c.Line, CreationFlags: windows.CREATE_NO_WINDOW}
 	return &exec.Cmd{Path: program, Args: c.Args, Dir: c.Dir, Env: c.Env, SysProcAttr: attributes}, nil
 }

@@ -35,7 +35,13 @@ func startInTree(cmd *exec.Cmd) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
+	flags, giveBack := borrowConsole()
+	defer func() {
+		if err != nil {
+			giveBack()
+		}
+	}()
+	cmd.SysProcAttr.CreationFlags = flags | windows.CREATE_SUSPENDED
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, windows.CloseHandle(job))
 	}
@@ -48,6 +54,7 @@ func startInTree(cmd *exec.Cmd) (release func(), err error) {
 	t := &tree{job: job, line: cmp.Or(cmd.SysProcAttr.CmdLine, strings.Join(cmd.Args, " "))}
 	trees.Store(cmd.Process.Pid, t)
 	return func() {
+		giveBack()
 		trees.CompareAndDelete(cmd.Process.Pid, t)
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/pyre"
 	"brine/internal/value"
 )
@@ -85,7 +86,7 @@ func (c *compiler) compile(expr value.Value, kind, delimiter string) (predicate,
 	text := asText(expr)
 	switch kind {
 	case "glob":
-		return func(m Minion) bool { return Glob(text, m.ID) }, nil
+		return func(m Minion) bool { return Glob(platform.This.Fold(text), platform.This.Fold(m.ID)) }, nil
 	case "pcre":
 		matches, err := regexTest(text)
 		return func(m Minion) bool { return matches(m.ID) }, err

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
+	"os"
+	"path/filepath"
+	"unsafe"
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
@@ -46,8 +48,8 @@ func Owner(path string) (*windows.SID, error) {
 	return owner.Copy()
 }
 
-// SetOwner gives away a file, or the link at path.
-func SetOwner(path string, owner *windows.SID) error {
+// setOwner gives away a file, or the link at path.
+func setOwner(path string, owner *windows.SID) error {
 	set := func() error {
 		file, err := open(path, windows.WRITE_OWNER)
 		if err != nil {
@@ -85,16 +87,7 @@ func Copy(from, to string) error {
 	if current, err := Owner(to); wanted == nil || err == nil && current.Equals(wanted) {
 		return nil
 	}
-	return SetOwner(to, wanted)
-}
-
-// Lookup finds a user or a group by its name, or by a SID such as S-1-5-18.
-func Lookup(name string) (*windows.SID, error) {
-	if strings.HasPrefix(name, "S-1-") {
-		return windows.StringToSid(name)
-	}
-	found, _, _, err := windows.LookupSID("", name)
-	return found, err
+	return setOwner(to, wanted)
 }
 
 // Name is an account's name without its domain, or its SID if it has none.
@@ -149,27 +142,33 @@ func Private(inheritance string) (string, error) {
 	return list, nil
 }
 
-// Restrict gives a folder the Private ACL, which all that it holds inherits.
+// CheckOwner refuses what belongs to an ordinary user, for an owner may always change an ACL back.
+func CheckOwner(path string) error {
+	owner, err := Owner(path)
+	if err != nil || IsTrusted(owner) {
+		return err
+	}
+	return fmt.Errorf("%s belongs to %s, who could change it; look through it, and give it to Administrators with: takeown /a /f \"%[1]s\"", path, Name(owner))
+}
+
+// Restrict sees that a folder exists, and that it and all that inherits from it admit no ordinary user.
 func Restrict(dir string) error {
 	text, err := Private("OICI")
 	if err != nil {
 		return err
 	}
 	wanted, err := windows.SecurityDescriptorFromString(text)
-	if err != nil {
+	if err == nil {
+		err = makeDir(dir, wanted)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err == nil {
+		err = CheckOwner(dir)
+	}
+	if err != nil || isPrivate(dir) { // setting it again would go through every file below
 		return err
-	}
-	current, err := read(dir)
-	if err != nil {
-		return err
-	}
-	// An owner may always change the ACL back.
-	if owner, _, _ := current.Owner(); owner != nil && !IsTrusted(owner) {
-		return fmt.Errorf("%s belongs to %s, who could change what it holds; look through it, and give it to Administrators with: takeown /a /r /f \"%[1]s\"", dir, Name(owner))
-	}
-	// Setting it again would go through every file below.
-	if strings.HasSuffix(strings.Replace(current.String(), "D:PAI", "D:P", 1), wanted.String()) {
-		return nil
 	}
 	list, _, err := wanted.DACL()
 	if err == nil {
@@ -179,4 +178,40 @@ func Restrict(dir string) error {
 		return &fs.PathError{Op: "set the ACL of", Path: dir, Err: err}
 	}
 	return nil
+}
+
+// makeDir gives a new folder its ACL from the first moment, so that nobody gets in before.
+func makeDir(dir string, security *windows.SECURITY_DESCRIPTOR) error {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(dir), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	attributes := windows.SecurityAttributes{SecurityDescriptor: security}
+	attributes.Length = uint32(unsafe.Sizeof(attributes))
+	if err := windows.CreateDirectory(name, &attributes); err != nil && !errors.Is(err, fs.ErrExist) {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
+	}
+	return nil
+}
+
+// isPrivate reports whether an ACL does nothing but admit trusted accounts.
+func isPrivate(path string) bool {
+	security, err := read(path)
+	if err != nil {
+		return false
+	}
+	list, _, _ := security.DACL()
+	if list == nil { // which admits everyone
+		return false
+	}
+	for i := range uint32(list.AceCount) {
+		var entry *windows.ACCESS_ALLOWED_ACE
+		if windows.GetAce(list, i, &entry) != nil || entry.Header.AceType != windows.ACCESS_ALLOWED_ACE_TYPE || !IsTrusted((*windows.SID)(unsafe.Pointer(&entry.SidStart))) {
+			return false
+		}
+	}
+	return true
 }

@@ -13,6 +13,7 @@ import (
 	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -33,6 +34,9 @@ func askedOwner(ctx context.Context, s *step.Step) access {
 	a := access{user: s.Value("user"), group: s.Value("group")}
 	if owner, given := s.Keywords.Lookup("owner"); given && !value.Truthy(a.user) {
 		a.user = owner
+	}
+	if platform.IsWindows { // where Salt passes over a group, and a user is refused beforehand
+		return access{}
 	}
 	a.Perms, a.noUser, a.noGroup = owners(s).Resolve(ctx, a.user, a.group)
 	a.Umask = safefile.Defaults(ctx).Umask
@@ -78,7 +82,7 @@ func (a access) mustExist(s *step.Step) error {
 }
 
 func (a access) withMode(given value.Value) (access, error) {
-	if a.Mode = nil; given == nil || given == value.Str("") {
+	if a.Mode = nil; given == nil || given == value.Str("") || platform.IsWindows {
 		return a, nil
 	}
 	mode, err := safefile.ParseMode(value.Text(given))
@@ -88,6 +92,9 @@ func (a access) withMode(given value.Value) (access, error) {
 
 // orOurs fills in this process's user, and the user's own group.
 func (a access) orOurs(ctx context.Context, s *step.Step) access {
+	if platform.IsWindows {
+		return a
+	}
 	if a.UID == nil && !a.noUser {
 		a.UID = new(os.Geteuid())
 		a.user = nameOf(ctx, owners(s).UserName, *a.UID)
@@ -127,6 +134,9 @@ func (a access) describe(unmet safefile.Perms) *value.Dict {
 
 // ofNewFile lists what Salt, which creates a file privately and then adjusts it, reports for a new one at path.
 func (a access) ofNewFile(path string) *value.Dict {
+	if platform.IsWindows {
+		return value.NewDict()
+	}
 	const private = 0o600
 	unmet, group := a.Perms, os.Getegid()
 	if dir := look(filepath.Dir(path), true); dir != nil && dir.Mode()&fs.ModeSetgid != 0 {

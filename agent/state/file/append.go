@@ -15,6 +15,7 @@ import (
 	"brine/agent/system/textedit"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -95,7 +96,7 @@ func appendText(ctx context.Context, s *step.Step, path string) (step.Result, er
 	return addition{
 		verb:    "Appended",
 		missing: func(text string, chunks []string) ([]string, error) { return linesNotIn(text, chunks, holds) },
-		add:     func(text, lines string) string { return textedit.Terminated(text) + lines },
+		add:     func(text, lines string) string { return textedit.Terminated(text) + platform.This.Lines(lines) },
 		diff: func(before, after string) string {
 			return strings.Join(textedit.Unified(textedit.SplitLines(before), textedit.SplitLines(after), "", ""), "\n")
 		},

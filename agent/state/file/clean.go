@@ -10,11 +10,22 @@ import (
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
 	"brine/internal/function/common"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
 // keepList maps a path that clean must leave to whether all below it stays too.
 type keepList map[string]bool
+
+// folded spells the paths as the system compares them.
+func (k keepList) folded() keepList {
+	all := make(keepList, len(k))
+	for path, whole := range k {
+		path = platform.This.Fold(path)
+		all[path] = all[path] || whole
+	}
+	return all
+}
 
 // requiredPaths gathers what the file states that this one requires have put below top.
 func requiredPaths(ctx context.Context, s *step.Step, top string) keepList {
@@ -56,21 +67,22 @@ func findLitter(ctx context.Context, top string, keep keepList, exclude value.Va
 	if err != nil {
 		return found, err
 	}
-	top = filepath.Clean(top)
-	needed := map[string]bool{top: true}
+	top, keep = filepath.Clean(top), keep.folded()
+	fold := platform.This.Fold
+	needed := map[string]bool{fold(top): true}
 	need := func(path string) {
-		for ; !needed[path] && safefile.Contains(top, path); path = filepath.Dir(path) {
+		for path = fold(path); !needed[path] && safefile.Contains(top, path); path = filepath.Dir(path) {
 			needed[path] = true
 		}
 	}
 	for path := range keep {
 		need(path)
 	}
-	if keep[top] {
+	if keep[fold(top)] {
 		return found, nil
 	}
 	err = safefile.Walk(ctx, top, func(entry safefile.Entry) error {
-		if keep[entry.Path] {
+		if keep[fold(entry.Path)] {
 			return fs.SkipDir
 		}
 		relative, _ := filepath.Rel(top, entry.Path)
@@ -83,8 +95,8 @@ func findLitter(ctx context.Context, top string, keep keepList, exclude value.Va
 	if err != nil {
 		return litter{}, err
 	}
-	found.all = slices.DeleteFunc(found.all, func(path string) bool { return needed[path] })
-	found.topmost = slices.DeleteFunc(slices.Clone(found.all), func(path string) bool { return !needed[filepath.Dir(path)] })
+	found.all = slices.DeleteFunc(found.all, func(path string) bool { return needed[fold(path)] })
+	found.topmost = slices.DeleteFunc(slices.Clone(found.all), func(path string) bool { return !needed[fold(filepath.Dir(path))] })
 	return found, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"brine/agent/state/step"
 	"brine/agent/system/safefile"
 	"brine/agent/system/textedit"
+	"brine/internal/platform"
 	"brine/internal/sls"
 	"brine/internal/value"
 	"brine/internal/web"
@@ -113,12 +114,12 @@ func inlineContent(ctx context.Context, s *step.Step) (*content, error) {
 	var lines strings.Builder
 	for _, part := range parts {
 		for _, line := range textedit.SplitLines(part) {
-			lines.WriteString(line + "\n")
+			lines.WriteString(line + platform.This.Newline())
 		}
 	}
 	body := lines.String()
 	if !s.Bool("contents_newline") {
-		body = strings.TrimRight(body, "\n")
+		body = strings.TrimRight(body, platform.This.Newline())
 	}
 	if s.Bool("template") {
 		if body, err = render(ctx, s, sls.File{Path: "<contents>", Saltenv: s.Saltenv(), Source: []byte(body)}, value.NewDict()); err != nil {
@@ -165,7 +166,8 @@ func render(ctx context.Context, s *step.Step, file sls.File, variables *value.D
 		variables.Update(more)
 	}
 	file.Context = variables
-	return s.RenderText(ctx, file)
+	rendered, err := s.RenderText(ctx, file)
+	return platform.This.Lines(rendered), err
 }
 
 // renderSource leaves a binary file as it is, so that a folder of templates may hold pictures too.

@@ -12,6 +12,7 @@ import (
 	"brine/agent/system/textedit"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -136,11 +137,11 @@ func (e *keyEdit) revise(s *setting, line, key, current string, commented bool) 
 	if e.diff = append(e.diff, "- "+line); surplus {
 		return ""
 	}
-	line = key + e.Text("separator") + value.Text(s.value) + "\n"
+	line = key + e.Text("separator") + value.Text(s.value) + platform.This.Newline()
 	if _, isText := s.value.(value.Str); isText {
 		e.diff = append(e.diff, "+ "+line)
 	} else {
-		e.diff = append(e.diff, fmt.Sprintf("+ %s (from %s type)\n", strings.TrimRight(line, " \n"), value.TypeName(s.value)))
+		e.diff = append(e.diff, fmt.Sprintf("+ %s (from %s type)\n", strings.TrimRight(line, " \r\n"), value.TypeName(s.value)))
 	}
 	return line
 }
@@ -149,7 +150,7 @@ func (e *keyEdit) addMissing(creating bool) {
 	var lines, shown []string
 	for _, s := range e.settings {
 		if s.left > 0 {
-			line := s.key + e.Text("separator") + value.Text(s.value) + "\n"
+			line := s.key + e.Text("separator") + value.Text(s.value) + platform.This.Newline()
 			lines, shown = append(lines, line), append(shown, "+ "+line)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 	"brine/internal/web"
 )
@@ -44,6 +45,8 @@ func checkContentArguments(s *step.Step) error {
 	const names = "'contents', 'contents_pillar', or 'contents_grains'"
 	inline := slices.DeleteFunc([]string{"contents", "contents_pillar", "contents_grains"}, func(name string) bool { return s.Value(name) == nil })
 	switch {
+	case platform.IsWindows && s.Value("mode") != nil:
+		return errors.New("The 'mode' option is not supported on Windows")
 	case len(inline) > 0 && s.Bool("source"):
 		return errors.New("'source' cannot be used in combination with " + names)
 	case len(inline) > 0 && isKeep(s.Value("mode")):

@@ -11,6 +11,7 @@ import (
 	"brine/agent/system/safefile"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -37,6 +38,9 @@ type treeRun struct {
 func recurse(ctx context.Context, s *step.Step, path string) (step.Result, error) {
 	if s.Keywords.Has("mode") {
 		return failed("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.")
+	}
+	if platform.IsWindows && firstSet(s, "dir_mode", "file_mode", "sym_mode") != nil {
+		return failed("mode management is not supported on Windows")
 	}
 	owner, err := askedAccess(ctx, s, s.Value("dir_mode"))
 	if err != nil {

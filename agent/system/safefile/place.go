@@ -173,6 +173,9 @@ func (r *resolver) descend(name string) error {
 	if err != nil {
 		return err
 	}
+	if info.Mode().Type() == fs.ModeIrregular { // any user of Windows can make one
+		return fmt.Errorf("%s is a junction, which brine does not follow; name the real path", place.Path)
+	}
 	if !info.IsDir() {
 		return &fs.PathError{Op: "open", Path: place.Path, Err: syscall.ENOTDIR}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/platform"
 	"brine/internal/pyre"
 )
 
@@ -24,9 +25,11 @@ func (b Block) Apply(text string) (string, error) {
 	if places := slices.DeleteFunc([]bool{b.Append, b.Prepend, b.BeforeMatch != "", b.AfterMatch != ""}, func(set bool) bool { return !set }); len(places) > 1 {
 		return "", errors.New("Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted")
 	}
-	lines, newline := Lines(text), "\n"
+	lines, newline := Lines(text), platform.This.Newline()
 	if len(lines) > 0 && strings.HasSuffix(lines[0], "\r\n") {
 		newline = "\r\n"
+	} else if len(lines) > 0 && strings.HasSuffix(lines[0], "\n") {
+		newline = "\n"
 	}
 	var out strings.Builder
 	inside, found := false, false

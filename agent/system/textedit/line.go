@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"brine/internal/platform"
 	"brine/internal/pyre"
 )
 
@@ -45,7 +46,7 @@ func (l Line) Apply(text string) (string, error) {
 func ending(line string) string { return line[len(strings.TrimRight(line, "\r\n")):] }
 
 func endedLike(model, line string) string {
-	return strings.TrimRightFunc(line, unicode.IsSpace) + cmp.Or(ending(model), "\n")
+	return strings.TrimRightFunc(line, unicode.IsSpace) + cmp.Or(ending(model), platform.This.Newline())
 }
 
 func (l Line) change(lines []string) ([]string, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"brine/internal/platform"
 	"brine/internal/pyre"
 )
 
@@ -52,9 +53,9 @@ func (r Replacement) Apply(text string) (string, error) {
 		return text, err
 	}
 	if r.Prepend {
-		return addition + "\n" + text, nil
+		return addition + platform.This.Newline() + text, nil
 	}
-	return Terminated(text) + addition + "\n", nil
+	return Terminated(text) + addition + platform.This.Newline(), nil
 }
 
 // Terminated ends the last line of text, if it has one that is open.
@@ -62,7 +63,7 @@ func Terminated(text string) string {
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return text
 	}
-	return text + "\n"
+	return text + platform.This.Newline()
 }
 
 // Search reports whether a pattern matches the bytes of text, with ^ and $ at every line.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,7 +74,7 @@ func (e *Env) cmdFunctions() []function.Function {
 func whichFunctions() []function.Function {
 	which := func(names ...string) value.Value {
 		for _, name := range names {
-			if found := process.Which(name, os.Getenv("PATH")+":/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin"); found != "" {
+			if found := process.Find(name); found != "" {
 				return value.Str(found)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"brine/internal/function"
+	"brine/internal/platform"
 	"brine/internal/process"
 	"brine/internal/target"
 	"brine/internal/value"
@@ -20,15 +21,15 @@ import (
 
 // buildCommand turns a call's arguments into a command, and the form of it that messages show.
 func (e *Env) buildCommand(ctx context.Context, c *function.Call) (command process.Command, shown string, err error) {
-	shell := cmp.Or(c.Text("shell"), os.Getenv("SHELL"), "/bin/sh")
-	if process.Which(shell, "") == "" {
-		return command, "", fmt.Errorf("The shell %s is not available", shell)
+	shell, err := findShell(cmp.Or(c.Text("shell"), process.Shell()))
+	if err != nil {
+		return command, "", err
 	}
 	line, dir, err := e.renderCommand(ctx, c)
 	if err != nil {
 		return command, "", err
 	}
-	if command.Args, shown, err = e.arguments(c, line, shell); err != nil {
+	if command, shown, err = e.arguments(c, line, shell); err != nil {
 		return command, "", err
 	}
 	if command.As, err = account(ctx, c); err != nil {
@@ -46,6 +47,16 @@ func (e *Env) buildCommand(ctx context.Context, c *function.Call) (command proce
 	}
 	command.Env, err = environment(ctx, c, command.As, shell)
 	return command, shown, err
+}
+
+func findShell(name string) (string, error) {
+	if !platform.IsWindows && process.Which(name, "") != "" {
+		return name, nil
+	}
+	if found := process.Find(name); platform.IsWindows && found != "" {
+		return found, nil
+	}
+	return "", fmt.Errorf("The shell %s is not available", name)
 }
 
 func (e *Env) renderCommand(ctx context.Context, c *function.Call) (line value.Value, dir string, err error) {
@@ -71,9 +82,10 @@ func (e *Env) renderCommand(ctx context.Context, c *function.Call) (line value.V
 	return value.Str(rendered[0]), rendered[1], nil
 }
 
-func (e *Env) arguments(c *function.Call, line value.Value, shell string) (args []string, shown string, err error) {
+func (e *Env) arguments(c *function.Call, line value.Value, shell string) (command process.Command, shown string, err error) {
 	words := value.Strings(line)
-	if _, isList := value.AsItems(line); !isList {
+	_, isList := value.AsItems(line)
+	if !isList {
 		text, isText := value.AsString(line)
 		if !isText {
 			text = value.Text(line)
@@ -81,19 +93,23 @@ func (e *Env) arguments(c *function.Call, line value.Value, shell string) (args 
 		line, words = value.Str(text), []string{text}
 	}
 	if joined := strings.Join(words, " "); c.Job != nil && !e.permits(joined) {
-		return nil, "", fmt.Errorf(`The shell command "%s" is not permitted`, joined)
+		return command, "", fmt.Errorf(`The shell command "%s" is not permitted`, joined)
 	}
 	inShell := c.Bool("python_shell")
 	if c.Value("python_shell") == nil {
 		inShell = c.Job != nil || e.Opts().Get("cmd_safe") == no
 	}
+	if platform.IsWindows {
+		command, err = windowsCommand(shell, words, isList, inShell)
+		return command, value.Text(line), err
+	}
 	if inShell {
-		return append([]string{shell, "-c"}, words...), value.Text(line), nil
+		return process.Command{Args: append([]string{shell, "-c"}, words...)}, value.Text(line), nil
 	}
 	if text, ok := line.(value.Str); ok {
 		words, err = SplitWords(string(text))
 	}
-	return words, value.Repr(value.FromStrings(words)), err
+	return process.Command{Args: words}, value.Repr(value.FromStrings(words)), err
 }
 
 // permits applies the allow and deny lists, which Salt reads as config.get does.
@@ -205,14 +221,16 @@ func environment(ctx context.Context, c *function.Call, as *process.Account, she
 	add := func(variables ...string) {
 		for _, variable := range variables {
 			name, text, _ := strings.Cut(variable, "=")
-			env.SetStr(name, text)
+			if name != "" { // Windows keeps each drive's working folder under such a name
+				env.SetStr(process.VariableName(name), text)
+			}
 		}
 	}
 	if !c.Bool("clean_env") {
 		add(os.Environ()...)
 		env.Delete("NOTIFY_SOCKET") // a child must not speak to systemd in the minion's name
 	}
-	if c.Bool("reset_system_locale") {
+	if c.Bool("reset_system_locale") && !platform.IsWindows {
 		for _, part := range strings.Fields("CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION") {
 			add("LC_" + part + "=C")
 		}
@@ -223,7 +241,8 @@ func environment(ctx context.Context, c *function.Call, as *process.Account, she
 	}
 	add(given...)
 	if first := c.Text("prepend_path"); first != "" {
-		env.SetStr("PATH", strings.TrimSuffix(first+":"+env.Str("PATH"), ":"))
+		const separator = string(os.PathListSeparator)
+		env.SetStr("PATH", strings.TrimSuffix(first+separator+env.Str("PATH"), separator))
 	}
 	variables := make([]string, 0, env.Len())
 	for name, text := range env.All() {

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"brine/internal/function"
 	"brine/internal/hashes"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -59,23 +59,24 @@ func fileFunctions() []function.Function {
 
 // pathFunctions follow Python's os.path, which unlike Go's cleans nothing unless asked.
 func pathFunctions() []function.Function {
+	const separators = "/" + string(filepath.Separator)
 	return []function.Function{
 		onPath("basename", "Returns what follows a path's last slash.", func(_ *function.Call, name string) (value.Value, error) {
-			_, last := path.Split(name)
+			_, last := filepath.Split(name)
 			return value.Str(last), nil
 		}),
 		onPath("dirname", "Returns what precedes a path's last slash.", func(_ *function.Call, name string) (value.Value, error) {
-			folder, _ := path.Split(name)
-			if trimmed := strings.TrimRight(folder, "/"); trimmed != "" {
+			folder, _ := filepath.Split(name)
+			if trimmed := strings.TrimRight(folder, separators); trimmed != filepath.VolumeName(folder) {
 				folder = trimmed
 			}
 			return value.Str(folder), nil
 		}),
 		onPath("normpath", "Returns a path without `.`, `..` and doubled slashes.", func(_ *function.Call, name string) (value.Value, error) {
-			if strings.HasPrefix(name, "//") && !strings.HasPrefix(name, "///") {
-				return value.Str("/" + path.Clean(name)), nil
+			if strings.HasPrefix(name, "//") && !strings.HasPrefix(name, "///") && !platform.IsWindows {
+				return value.Str("/" + filepath.Clean(name)), nil
 			}
-			return value.Str(path.Clean(name)), nil
+			return value.Str(filepath.Clean(name)), nil
 		}),
 		onPath("join", "Joins paths; an absolute one starts again.", func(c *function.Call, joined string) (value.Value, error) {
 			for _, part := range c.Rest {
@@ -83,10 +84,12 @@ func pathFunctions() []function.Function {
 				switch {
 				case !ok:
 					return nil, function.Errorf(function.BadArguments, "join() argument must be str, not '%s'", value.TypeName(part))
-				case strings.HasPrefix(text, "/"):
+				case filepath.IsAbs(text):
 					joined = ""
-				case joined != "" && !strings.HasSuffix(joined, "/"):
-					joined += "/"
+				case text != "" && os.IsPathSeparator(text[0]):
+					joined = filepath.VolumeName(joined)
+				case joined != "" && !os.IsPathSeparator(joined[len(joined)-1]):
+					joined += string(filepath.Separator)
 				}
 				joined += text
 			}
@@ -97,7 +100,7 @@ func pathFunctions() []function.Function {
 
 // ExpandUser replaces a leading ~ or ~name by a home folder.
 func ExpandUser(name string) string {
-	first, _, _ := strings.Cut(name, "/")
+	first, _, _ := strings.Cut(filepath.ToSlash(name), "/")
 	owner, ok := strings.CutPrefix(first, "~")
 	if !ok {
 		return name

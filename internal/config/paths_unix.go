@@ -1,0 +1,7 @@
+//go:build unix
+
+package config
+
+const dirBelowRoot = "etc/salt"
+
+func defaultRoot() string { return "/" }
