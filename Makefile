@@ -5,6 +5,8 @@ ifndef VERSION
 VERSION := $(or $(TAGGED),$(UNTAGGED))
 endif
 PREFIX ?= /usr/local
+# Not every shell expands PREFIX=~/.local.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 PLATFORMS ?= linux_amd64 linux_arm64 windows_amd64 darwin_amd64 darwin_arm64
 FUZZ ?= Fuzz
 FUZZTIME ?= 1m

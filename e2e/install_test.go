@@ -50,7 +50,7 @@ func TestMakeInstallsWhatThePackagesHoldAndUninstallsIt(t *testing.T) {
 	root := stage + prefix
 	runMake := func(goal string) {
 		t.Helper()
-		succeeds(t, execute(t, "sh", "-c", `umask 077; exec make "$@"`, "sh", "-C", checkout, goal, "DESTDIR="+stage, "PREFIX="+prefix))
+		succeeds(t, execute(t, "sh", "-c", `umask 077; HOME=/opt exec make "$@"`, "sh", "-C", checkout, goal, "DESTDIR="+stage, "PREFIX=~/my tools"))
 	}
 	runMake("install")
 	installed := modesBelow(t, root)
