@@ -101,7 +101,8 @@ func anyNames(args []value.Value, wanted func(module, function string) bool) boo
 func maskSecrets(v value.Value) (_ value.Value, found bool) {
 	if d, ok := v.(*value.Dict); ok {
 		for key, item := range d.All() {
-			masked, inside := item, item != nil
+			var masked value.Value
+			inside := item != nil
 			if name, _ := key.(value.Str); inside && holdsSecret(d, string(name)) {
 				masked = maskLeaves(item, hide)
 			} else {
