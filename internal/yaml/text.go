@@ -31,12 +31,21 @@ func DecodeText(data []byte) ([]byte, error) {
 }
 
 func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
-	if len(data)%2 != 0 {
-		return nil, &Error{Message: "the file is UTF-16 and ends in half a character"}
+	text := make([]byte, 0, len(data)/2)
+	for len(data) >= 2 {
+		c, size := rune(order.Uint16(data)), 2
+		if utf16.IsSurrogate(c) {
+			if len(data) < 4 {
+				break
+			}
+			if c, size = utf16.DecodeRune(c, rune(order.Uint16(data[2:]))), 4; c == utf8.RuneError {
+				break
+			}
+		}
+		text, data = utf8.AppendRune(text, c), data[size:]
 	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
+	if len(data) > 0 {
+		return nil, &Error{lineOf(text, len(text)), "the file is UTF-16 and holds half a character"}
 	}
-	return []byte(string(utf16.Decode(units))), nil
+	return text, nil
 }
