@@ -129,6 +129,7 @@ func testFullKeysAndLog(t *testing.T) {
 	keys, log := f.disk("m1/pki"), f.disk("m1/log")
 	freeLog := log.fill()
 	m.start().awaitLog("the log file is missing lines")
+	f.awaitScrape(metrics, "/healthz", "# 503", ".*log.*"+noSpace+".*")
 	freeLog()
 	f.awaitScrape(metrics, "/healthz", "# 200")
 	for i, fault := range []struct {

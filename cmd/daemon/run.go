@@ -99,6 +99,7 @@ func (d *daemon) start(ctx context.Context, roles []role, stderr io.Writer) erro
 		return err
 	}
 	d.cleanup = append(d.cleanup, d.metrics.close)
+	d.metrics.registry.Check("log", d.checkLogs)
 	for _, r := range d.roles {
 		if r.service, err = r.start(ctx, r.log, d.metrics.registry); err != nil {
 			return err
@@ -135,6 +136,13 @@ func (d *daemon) openLog(r *runningRole, stderr io.Writer) {
 		r.log = r.log.With("role", r.name)
 	}
 	r.say(r.settings().Notices)
+}
+
+func (d *daemon) checkLogs(context.Context) (err error) {
+	for _, r := range d.roles {
+		err = cmp.Or(err, r.output.Check())
+	}
+	return err
 }
 
 func (r *runningRole) say(notices []config.Notice) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"brine/internal/atomicfile"
 	"brine/internal/value"
 	"brine/internal/yaml"
 )
@@ -23,7 +24,7 @@ func (m *Minion) CacheID() error {
 	if err := os.MkdirAll(filepath.Dir(m.uncachedID.file), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(m.uncachedID.file, []byte(m.uncachedID.id), 0o644)
+	return atomicfile.Write(m.uncachedID.file, []byte(m.uncachedID.id), 0o644)
 }
 
 // settleID fills in the id setting: as written, else from minion_id, else from the host's name.
