@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // ListenPrivately makes a Unix socket that only this user can open, in place of any that is left over.
@@ -28,7 +29,7 @@ func ListenPrivately(path string) (net.Listener, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	listener, err := net.Listen("unix", path)
+	listener, err := bindPrivately(path)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +37,15 @@ func ListenPrivately(path string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
+}
+
+// bindPrivately leaves no moment in which a loose umask lets others connect: Linux gives the
+// file the mode that the socket has. Other systems refuse, and rely on the chmod that follows.
+func bindPrivately(path string) (net.Listener, error) {
+	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
+		return socket.Control(func(fd uintptr) { _ = syscall.Fchmod(int(fd), 0o600) })
+	}}
+	return config.Listen(context.Background(), "unix", path)
 }
 
 // Dial connects to what ListenPrivately made, or to a socket of Salt's.
