@@ -80,3 +80,22 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		testfleet.Expect(t, want, keysOf(t, master), "map[master.pem:the present key]")
 	}
 }
+
+func TestRootFollowsAUsersLinkOnlyToThatUsersFiles(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("it takes root to give files away")
+	}
+	const user = 65534
+	master, elsewhere := newMaster(t), t.TempDir()
+	testfleet.Write(t, filepath.Join(elsewhere, "web1"), "accepted")
+	testfleet.Must(t, os.Symlink(elsewhere, filepath.Join(master.PKIDir, "minions")))
+	const all = "map[master.pem:the present key minions/web1:accepted]"
+	testfleet.Expect(t, "behind root's link", keysOf(t, master), all)
+
+	testfleet.Must(t, os.Chown(master.PKIDir, user, user))
+	_, err := readKeys(master.PKIDir)
+	testfleet.ExpectText(t, "root's file behind a user's link", fmt.Sprint(err), "minions/web1 is behind a link")
+
+	testfleet.Must(t, os.Chown(filepath.Join(elsewhere, "web1"), user, user))
+	testfleet.Expect(t, "the user's own file", keysOf(t, master), all)
+}
