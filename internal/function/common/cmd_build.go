@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -172,7 +171,7 @@ func account(ctx context.Context, c *function.Call) (*process.Account, error) {
 		return nil, nil
 	}
 	if name == "" {
-		current, err := user.Current()
+		current, err := process.Self()
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"brine/internal/function"
 	"brine/internal/hashes"
 	"brine/internal/platform"
+	"brine/internal/process"
 	"brine/internal/value"
 )
 
@@ -110,7 +111,7 @@ func ExpandUser(name string) string {
 	}
 	account, err := user.Lookup(owner)
 	if owner == "" {
-		account, err = user.Current()
+		account, err = process.Self()
 	}
 	if err != nil {
 		return name
