@@ -65,7 +65,7 @@ func (b *Box) replay(record *value.Dict, now time.Time) {
 				isReturn: record.Bool("return"), asker: record.Str("master"), tells: droppedOf(record.Dict("tells")), added: now.Add(-age),
 			})
 		}
-		if jid := record.Str("jid"); jid != "" {
+		if jid := record.Str("jid"); record.Has("jid") {
 			b.ledger.end(jid)
 			b.ledger.ran.add(jid, struct{}{}, rememberedJobs) // the job's own record may be damaged
 		}
