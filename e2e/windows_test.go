@@ -66,6 +66,12 @@ func (w windowsFleet) mentions(part, fun string, args ...string) {
 	testfleet.ExpectText(w.t, fmt.Sprintf("%s %q", fun, args), value.Text(w.job(fun, args...)), part)
 }
 
+func (w windowsFleet) stopService() {
+	w.t.Helper()
+	w.must("sc", "stop", "brine-minion")
+	w.eventually("the service to end", func() bool { return !w.runs("service run") })
+}
+
 func testWindowsRefusals(t *testing.T, w wine, _ *fleet) {
 	w.write(`C:\broken\minion`, "master: 127.0.0.1\r\ndisable_modules: [cmd]\r\n")
 	for _, c := range [][]string{
@@ -92,7 +98,6 @@ func testWindowsRefusals(t *testing.T, w wine, _ *fleet) {
 
 func testWindowsGrains(w windowsFleet) {
 	grains, _ := w.job("grains.items").(*value.Dict)
-	w.t.Log(value.Repr(grains))
 	for name, want := range map[string]string{"os": "Windows", "os_family": "Windows", "kernel": "Windows", "cpuarch": "AMD64", "osfinger": "Windows-" + grains.Str("osrelease")} {
 		testfleet.Expect(w.t, name, grains.Str(name), want)
 	}
@@ -101,12 +106,15 @@ func testWindowsGrains(w windowsFleet) {
 			w.t.Errorf("the grain %s is %s", name, value.Repr(grains.Get(name)))
 		}
 	}
-	testfleet.ExpectText(w.t, "ipv4", value.Repr(grains.Get("ipv4")), "'127.0.0.1'")
-	w.mentions("127.0.0.1", "network.ip_addrs", "include_loopback=True")
 	w.says(windowsRoot+`\conf\pki\minion`, "config.get", "pki_dir")
 	w.says("True", "match.glob", "win*")
 	w.job("grains.setval", "role", "web")
 	testfleet.Expect(w.t, "the grains file", w.read(windowsRoot+`\conf\grains`), "role: web\n")
+	if failure := value.Text(w.job("network.interfaces")); strings.Contains(failure, "getadaptersaddresses") {
+		w.t.Skip("the addresses are not checked, since this Wine cannot list its adapters: ", failure)
+	}
+	testfleet.ExpectText(w.t, "ipv4", value.Repr(grains.Get("ipv4")), "'127.0.0.1'")
+	w.mentions("127.0.0.1", "network.ip_addrs", "include_loopback=True")
 }
 
 func testWindowsCommands(w windowsFleet) {
@@ -231,10 +239,13 @@ func testWindowsLacks(w windowsFleet) {
 
 func testWindowsProcessTrees(w windowsFleet) {
 	const grandchild = "-n 600 127.0.0.1"
-	for name, end := range map[string]func(jid string){
-		"Timed out":   nil,
-		"kill_job":    func(jid string) { w.job("saltutil.kill_job", jid) },
-		"is stopping": func(string) { w.must("net", "stop", "brine-minion"); w.must("net", "start", "brine-minion") },
+	for want, end := range map[string]func(jid string){
+		"Timed out after 10 seconds": nil,
+		"ended by signal 9":          func(jid string) { w.job("saltutil.kill_job", jid) },
+		"the minion stopped": func(string) {
+			w.stopService()
+			w.must("net", "start", "brine-minion")
+		},
 	} {
 		args := []string{"start /b ping " + grandchild + " & cmd /c ping " + grandchild}
 		if end == nil {
@@ -245,8 +256,8 @@ func testWindowsProcessTrees(w windowsFleet) {
 		if end != nil {
 			end(jid)
 		}
-		w.t.Log(name, value.Repr(w.await(event.ReturnTag(jid, "WIN1")).Data.Get("return")))
-		w.eventually("the tree to end after "+name, func() bool { return !w.runs(grandchild) })
+		testfleet.ExpectText(w.t, "the return", w.await(event.ReturnTag(jid, "WIN1")).Data.Str("return"), want)
+		w.eventually("the tree to end after: "+want, func() bool { return !w.runs(grandchild) })
 		w.reach("WIN1")
 	}
 }
@@ -275,8 +286,7 @@ func testWindowsService(w windowsFleet) {
 	const pidFile = windowsRoot + `\var\run\salt-minion.pid`
 	w.says(w.read(pidFile), "grains.get", "pid")
 	began := time.Now()
-	w.must("sc", "stop", "brine-minion")
-	w.eventually("the service to end", func() bool { return !w.runs("service run") })
+	w.stopService()
 	w.t.Logf("stopped in %v", time.Since(began))
 	if _, err := os.Stat(w.path(pidFile)); err == nil {
 		w.t.Error("the pid file is left")

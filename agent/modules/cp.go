@@ -20,6 +20,7 @@ import (
 	"brine/internal/function/arg"
 	"brine/internal/function/common"
 	"brine/internal/lack"
+	"brine/internal/platform"
 	"brine/internal/sls"
 	"brine/internal/value"
 )
@@ -81,9 +82,10 @@ func (m *Modules) cpRender(ctx context.Context, c *function.Call, name string, s
 		return "", lack.Errorf("brine lacks the template engine %s", engine)
 	}
 	saltenv, name, _ := fileclient.SplitURL(name, m.cpSaltenv(c))
-	return sls.New(sls.Options{
+	rendered, err := sls.New(sls.Options{
 		Files: m.files, Functions: m.registry, Grains: m.host.Grains(), Pillar: m.host.Pillar(), Opts: m.host.Opts(), Cache: m.templates, Now: time.Now,
 	}).RenderText(ctx, sls.File{Path: name, Saltenv: saltenv, Source: source, Context: variables})
+	return platform.This.Lines(rendered), err
 }
 
 // cpNames returns path and dest, which are themselves templates if template is set.

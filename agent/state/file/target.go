@@ -17,6 +17,7 @@ import (
 	"brine/agent/system/textedit"
 	"brine/internal/function"
 	"brine/internal/function/arg"
+	"brine/internal/platform"
 	"brine/internal/value"
 )
 
@@ -164,6 +165,9 @@ func (t *target) check(ctx context.Context) (string, error) {
 	defer os.Remove(trial)
 	for _, command := range texts(t.step.Value("check_cmd")) {
 		line := command + " '" + strings.ReplaceAll(trial, "'", `'"'"'`) + "'"
+		if platform.IsWindows {
+			line = command + ` "` + trial + `"`
+		}
 		answer, err := value.RequireDict(t.step.Functions.Call(ctx, "cmd.run_all", []value.Value{value.Str(line)}, value.NewDict().Set("python_shell", value.Bool(false))))
 		if err != nil {
 			return "", err
@@ -253,8 +257,12 @@ func (t *target) replace() error {
 
 // backUp keeps the old file where Salt does, and under Salt's name.
 func (t *target) backUp(now time.Time) error {
+	volume := filepath.VolumeName(t.path)
 	stamp := fmt.Sprintf("%s%06d_%d", now.Format("_Mon_Jan_02_15:04:05_"), now.Nanosecond()/1000, now.Year())
-	kept := filepath.Join(t.step.Files.CacheDir(), "file_backup", t.path[len(filepath.VolumeName(t.path)):]) + stamp
+	if platform.IsWindows {
+		stamp = strings.ReplaceAll(stamp, ":", "-")
+	}
+	kept := filepath.Join(t.step.Files.CacheDir(), "file_backup", strings.Replace(volume, ":", "_", 1), t.path[len(volume):]) + stamp
 	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ func Times(path string) (accessed, changed time.Time, err error) {
 	return time.Unix(stat.Atim.Unix()), time.Unix(stat.Ctim.Unix()), err
 }
 
+const errOtherDevice = syscall.EXDEV
+
 const accessList = "system.posix_acl_access"
 
 // copyAttributes gives draft the extended attributes of the file at p, among them its ACL and SELinux label.

@@ -8,8 +8,12 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/windows"
+
 	"brine/internal/winacl"
 )
+
+const errOtherDevice = windows.ERROR_NOT_SAME_DEVICE
 
 // Owner is the same for every file: Windows names an owner by a SID, which package winacl deals in.
 func Owner(fs.FileInfo) (uid, gid int) { return 0, 0 }

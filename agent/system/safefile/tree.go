@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 // MakeDirs creates a folder and those above it. Each one that it creates gets perms.
@@ -188,7 +187,7 @@ func Move(ctx context.Context, source, path string) error {
 		return err
 	}
 	defer to.Close()
-	if err := os.Rename(from.Path, to.Path); !errors.Is(err, syscall.EXDEV) {
+	if err := os.Rename(from.Path, to.Path); !errors.Is(err, errOtherDevice) {
 		return err
 	}
 	info, err := from.Lstat()
