@@ -36,7 +36,7 @@ func TestWindowsMinion(t *testing.T) {
 	} {
 		part(name, func(t *testing.T, w wine, f *fleet) {
 			m := f.master("m1", "")
-			w.serve(windowsRoot, "master: "+m.address+"\r\nipc_mode: tcp\r\nmultiprocessing: False\r\n")
+			w.serve(windowsRoot, "master: "+m.address+"\r\nuser: SYSTEM\r\nipc_mode: tcp\r\nmultiprocessing: False\r\n")
 			m.reach("WIN1")
 			test(windowsFleet{w, m, t})
 		})

@@ -13,16 +13,23 @@ import (
 
 	"brine/cmd/cli"
 	"brine/internal/config"
+	"brine/internal/platform"
 	"brine/master/backup"
 )
 
 // Commands returns backup, restore and takeover. names are Salt's commands that brine stands in for.
 func Commands(names []string) []*cobra.Command {
-	return []*cobra.Command{
+	commands := []*cobra.Command{
 		archiveCommand("backup", "Copy a master's keys and history into one file, while it runs", writeBackup),
 		archiveCommand("restore", "Put a backup's keys and history in place of a stopped master's", restoreBackup),
 		takeoverCommand(names),
 	}
+	if platform.IsWindows {
+		for _, command := range commands {
+			command.RunE = func(*cobra.Command, []string) error { return fmt.Errorf("%s does not work on Windows", command.Name()) }
+		}
+	}
+	return commands
 }
 
 func archiveCommand(name, short string, run func(*cobra.Command, *config.Master, string) error) *cobra.Command {

@@ -1,6 +1,9 @@
 package config
 
-import "brine/internal/value"
+import (
+	"brine/internal/platform"
+	"brine/internal/value"
+)
 
 // Each of Salt's settings is in one class. It is honoured if the reader asks for
 // it; otherwise unsafe or harmless if listed here; otherwise it is named in a notice.
@@ -43,7 +46,7 @@ const withoutDefault = `
 func (r *reader) unsafeToIgnore(key string, v value.Value) string {
 	switch key {
 	case "user":
-		if current := r.host.user(); value.Text(v) != current && current != "root" {
+		if current := r.host.user(); value.Text(v) != current && current != "root" && !platform.IsWindows {
 			return "only root can change users, and brine is running as '" + current + "'; start it as '" + value.Text(v) + "' or as root"
 		}
 		return ""
