@@ -60,7 +60,6 @@ func fileFunctions() []function.Function {
 
 // pathFunctions follow Python's os.path, which unlike Go's cleans nothing unless asked.
 func pathFunctions() []function.Function {
-	const separators = "/" + string(filepath.Separator)
 	return []function.Function{
 		onPath("basename", "Returns what follows a path's last slash.", func(_ *function.Call, name string) (value.Value, error) {
 			_, last := filepath.Split(name)
@@ -68,7 +67,7 @@ func pathFunctions() []function.Function {
 		}),
 		onPath("dirname", "Returns what precedes a path's last slash.", func(_ *function.Call, name string) (value.Value, error) {
 			folder, _ := filepath.Split(name)
-			if trimmed := strings.TrimRight(folder, separators); trimmed != filepath.VolumeName(folder) {
+			if trimmed := folder[:len(strings.TrimRight(filepath.ToSlash(folder), "/"))]; trimmed != filepath.VolumeName(folder) {
 				folder = trimmed
 			}
 			return value.Str(folder), nil
