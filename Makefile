@@ -24,13 +24,14 @@ build:
 	$(GO_BUILD) -o bin/brine ./cmd/brine
 	@for name in $(SALT_NAMES); do ln -sf brine bin/$$name; done
 
-# The end-to-end tests mostly wait, so more run at once than there are cores. Vetting is left to lint.
+# The end-to-end tests mostly wait, so they start first, and more run at once than there are cores. Vetting is left to lint.
 test:
-	$(CHECKED) go test -vet=off -parallel 6 ./...
+	$(CHECKED) go test -vet=off -p 3 -parallel 8 ./e2e ./...
 
 lint:
 	$(CHECKED) go vet ./...
 	$(CHECKED) golangci-lint run
+	go run ./e2e/portable windows_amd64 darwin_arm64
 
 # Rewrites the generated pages.
 docs:
