@@ -99,7 +99,7 @@ func TestEventsThatTheReactorHasNoRoomForAreReported(t *testing.T) {
 	testfleet.ExpectText(t, "the report", <-reports, "2 events got no reaction, because 10000 were waiting")
 	stop()
 	go func() { running.Wait(); close(reports) }()
-	for range reports { //nolint:revive // until the reactor has ended
+	for range reports { // until the reactor has ended
 	}
 }
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,4 +19,13 @@ func TestARecordingOfTooManySourcesIsRefused(t *testing.T) {
 	testfleet.Write(t, path, lines.String())
 	_, err := openRecording(path)
 	testfleet.ExpectText(t, "the error", fmt.Sprint(err), "more than 256 sources")
+}
+
+func TestARecordingWithTooLongALineIsRefused(t *testing.T) {
+	testfleet.Large(t)
+	path := filepath.Join(t.TempDir(), "recording")
+	testfleet.Write(t, path, "\n")
+	testfleet.Must(t, os.Truncate(path, maxLineBytes+2))
+	_, err := openRecording(path)
+	testfleet.ExpectText(t, "the error", fmt.Sprint(err), "line 2: it is longer than 256 MiB")
 }

@@ -88,7 +88,8 @@ func (r *recording) records() past {
 			unfinished = atEOF && !bytes.Contains(data, []byte("\n"))
 			return bufio.ScanLines(data, atEOF)
 		})
-		for number := 1; lines.Scan(); number++ {
+		number := 1
+		for ; lines.Scan(); number++ {
 			o, err := parseRecord(lines.Bytes())
 			if _, cut := errors.AsType[*value.JSONError](err); cut && unfinished && last.Fact != nil {
 				o, err = Observation{last.Source, last.Time, Gap{Reason: "the recording ends in the middle of a record", Missed: 1}}, nil
@@ -107,7 +108,9 @@ func (r *recording) records() past {
 				return
 			}
 		}
-		if err := lines.Err(); err != nil {
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(Observation{}, fmt.Errorf("%s, line %d: it is longer than %d MiB", r.path, number, maxLineBytes>>20))
+		} else if err != nil {
 			yield(Observation{}, fmt.Errorf("%s: %w", r.path, err))
 		}
 	}

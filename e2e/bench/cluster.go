@@ -16,7 +16,7 @@ import (
 // measureCluster runs the swarm on one member of two, and prints what it costs each.
 func (b *bench) measureCluster(ctx context.Context, out io.Writer) error {
 	database, err := testpg.New()
-	defer database.Close()
+	defer database.Close() //nolint:staticcheck // it must be closed even after an error
 	if err != nil {
 		return err
 	}

@@ -104,9 +104,9 @@ func checkREST(ctx context.Context, address string, c Credentials) (Login, error
 	if response.StatusCode != http.StatusOK {
 		return Login{}, ErrDenied
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	text, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
 	if err != nil {
-		return Login{}, err
+		return Login{}, fmt.Errorf("the rest back end's answer, which may have %d MiB: %w", maxAnswerBytes>>20, err)
 	}
 	answer, err := value.DecodeJSON(cmp.Or(strings.TrimSpace(string(text)), "null"))
 	if err != nil {

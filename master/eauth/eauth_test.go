@@ -141,6 +141,8 @@ func TestTheRESTBackEndGrantsPermissions(t *testing.T) {
 			http.Redirect(w, request, "/", http.StatusFound)
 		case "page x":
 			_, _ = fmt.Fprint(w, "<h1>Log in</h1>")
+		case "long x":
+			_, _ = fmt.Fprint(w, "["+strings.Repeat(" ", maxAnswerBytes)+"]")
 		case " ":
 		default:
 			w.WriteHeader(http.StatusForbidden)
@@ -152,7 +154,7 @@ func TestTheRESTBackEndGrantsPermissions(t *testing.T) {
 		_, login, err := r.LogIn(t.Context(), Credentials{Backend: "rest", User: "u", Password: password})
 		testfleet.Must(t, err)
 		testfleet.Expect(t, "permissions", r.Permissions(login).Value(), want)
-		for _, user := range []string{"u", "moved", "page"} {
+		for _, user := range []string{"u", "moved", "page", "long"} {
 			testfleet.ExpectError(t, user, r.try("rest", user, "x"), ErrDenied)
 		}
 	}

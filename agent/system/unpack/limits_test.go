@@ -31,3 +31,14 @@ func TestAnArchiveOfTooManyEntriesIsRefused(t *testing.T) {
 	_, err = List(t.Context(), path, Options{Format: "tar"})
 	testfleet.ExpectText(t, "the error", fmt.Sprint(err), "more than 2000000 entries")
 }
+
+func TestAnArchiveThatAsksForTooLargeAWindowIsRefused(t *testing.T) {
+	// Headers that ask for 512 MiB, each with the start of a first block.
+	for header, want := range map[string]string{
+		"\x28\xb5\x2f\xfd\x00\x98\x01\x00\x00":                                     "window size exceeded",
+		"\x5d\x00\x00\x00\x20\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00": "dictionary size",
+	} {
+		_, err := extract(t, t.TempDir(), []byte(header), "")
+		testfleet.ExpectText(t, "the error", fmt.Sprint(err), want)
+	}
+}

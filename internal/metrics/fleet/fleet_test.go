@@ -100,6 +100,15 @@ func TestHealthFailsForAProblemAndForADaemonThatIsStuck(t *testing.T) {
 	})
 }
 
+func TestMinionsPastTheLimitAreNotTracked(t *testing.T) {
+	l, now := links{minions: map[string]minion{}}, time.Now()
+	for i := range maxMinions + 1 {
+		l.observe(event.LinkReport{Minion: fmt.Sprint(i)}, now)
+	}
+	l.observe(event.LinkReport{Minion: "0", Sequence: 7}, now)
+	testfleet.Expect(t, "minions, and the latest report of a known one", fmt.Sprint(len(l.minions), l.minions["0"].report), "200000 7")
+}
+
 func BenchmarkAScrapeOf10000Minions(b *testing.B) {
 	const minions = 10000
 	heap := func() float64 {
