@@ -13,9 +13,10 @@ FUZZTIME ?= 1m
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X brine/internal/version.Brine=$(VERSION)'
 # Tests, the binary that they build and the linters all use these, so each package is compiled once.
-# SQLite is translated C whose memory the race detector cannot see: instrumenting it only costs time.
+# SQLite is translated C whose memory the race detector cannot see: instrumenting it only costs time. Exempt nothing else:
+# the linker may pick such a package's copy of sync's generic code, and races that are none get reported.
 CHECKED = CGO_ENABLED=1 GOFLAGS="$(shell go env GOFLAGS) -race -gcflags=all=-dwarf=false \
-	'-gcflags=modernc.org/...=-dwarf=false -race=false -d=checkptr=0'"
+	'-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false -d=checkptr=0'"
 SALT_NAMES := salt salt-call salt-key salt-run salt-master salt-minion
 
 .PHONY: build test lint docs demo bench fuzz chaos capture install uninstall dist clean
