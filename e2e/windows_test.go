@@ -195,7 +195,7 @@ func testWindowsFiles(w windowsFleet) {
 		w.fleet.write("states/"+name, text)
 	}
 	for name, text := range map[string]string{"edited.ini": "port=1\r\n", "template.txt": "old", `old\x\y`: "", `tree\PLAIN.TXT`: "as\nis\n", `tree\litter`: "", "moving.txt": "moved"} {
-		w.wine.write(`C:\site\`+name, text)
+		w.write(`C:\site\`+name, text)
 	}
 	for _, isFirst := range []bool{true, false} {
 		returned := w.job("state.apply", "site")
