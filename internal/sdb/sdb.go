@@ -22,14 +22,8 @@ func IsAddress(v value.Value) bool {
 	return strings.HasPrefix(string(text), "sdb://")
 }
 
-// Resolve returns what v stands for; an unset variable is None. As in Salt, anything but an
+// Find returns what v stands for; an unset variable is None. As in Salt, anything but an
 // address with a known profile is returned unchanged. The profile "env" needs no definition.
-func (r Resolver) Resolve(v value.Value) (value.Value, error) {
-	resolved, _, err := r.Find(v)
-	return resolved, err
-}
-
-// Find is Resolve, and also reports whether v was an address with a known profile.
 func (r Resolver) Find(v value.Value) (resolved value.Value, known bool, err error) {
 	if !IsAddress(v) {
 		return v, false, nil
