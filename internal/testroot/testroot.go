@@ -18,6 +18,9 @@ overlay() {
 for dir in /etc /var /root /home; do overlay $dir; done
 mount -t tmpfs -o mode=755 none /run
 ip link set lo up
+# The host's name server cannot be reached from here. This one refuses at once, so no lookup lingers.
+rm -f /etc/resolv.conf
+echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 cd /mnt
 set +e
 `
