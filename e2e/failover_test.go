@@ -102,7 +102,8 @@ func TestAStockMinionFailsOverBetweenBrineMasters(t *testing.T) {
 	f := newFleet(t)
 	f.minionBin = saltBin(t)
 	first, second := f.signingMaster("m1"), f.signingMaster("m2")
-	f.signedMinion("web1", failsOver+"retry_dns: 0\nmaster_alive_interval: 3\nmaster_tries: -1\nauth_timeout: 2\nauth_tries: 1\n", first.address, second.address)
+	// Salt's check that a master is alive looks for a connection to publish_port.
+	f.signedMinion("web1", failsOver+"retry_dns: 0\nmaster_alive_interval: 3\nmaster_tries: -1\nauth_timeout: 2\nauth_tries: 1\npublish_port: "+publishPort+"\n", first.address, second.address)
 	first.await("salt/minion/web1/start")
 	first.reach("web1")
 	first.kill()
