@@ -186,3 +186,17 @@ func TestKeyTroubleIsALinkStateWithAdvice(t *testing.T) {
 	pending.reach("web1")
 	denied.reach("web1")
 }
+
+func TestUniqueJobIDsAreAnsweredAndLookedUp(t *testing.T) {
+	mixes(t, func(t *testing.T, f *fleet) {
+		m := f.master("m1", "unique_jid: true\n")
+		f.minion("web1", "", m.address)
+		m.await("salt/minion/web1/start")
+		m.reach("web1")
+		expect(t, "the answer", m.json("salt", "web1", "test.echo", "hi"), "{'web1': 'hi'}")
+		f.eventually("the return on the bus", func() bool { return len(m.returnsWith("fun", "test.echo")) > 0 })
+		jid := m.returnsWith("fun", "test.echo")[0].Data.Str("jid")
+		testfleet.ExpectText(t, "the job id", jid, "_")
+		expect(t, "looked up", m.json("salt-run", "jobs.lookup_jid", jid), "{'web1': 'hi'}")
+	})
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"brine/internal/client"
@@ -16,22 +15,6 @@ import (
 	"brine/internal/wire"
 	"brine/master/store"
 )
-
-// jobIDs makes job ids that differ even within a microsecond, or across a step of the clock.
-type jobIDs struct {
-	mu   sync.Mutex
-	last time.Time
-}
-
-func (j *jobIDs) next(now time.Time) string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if now = now.Round(0).Truncate(time.Microsecond); !now.After(j.last) {
-		now = j.last.Add(time.Microsecond)
-	}
-	j.last = now
-	return wire.JobID(now)
-}
 
 // publish answers a local client's publish.
 func (m *Master) publish(load *value.Dict) (value.Value, error) {
@@ -80,7 +63,11 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 
 // jobOf returns the fields that minions are sent.
 func (m *Master) jobOf(load *value.Dict) (*value.Dict, error) {
-	jid := cmp.Or(load.Str("jid"), m.jobIDs.next(time.Now()))
+	jid := m.jobIDs.next(time.Now())
+	// With a request id, the client's job id is only a proposal.
+	if given := load.Str("jid"); given != "" && (!m.config.UniqueJID || load.Str(wire.RequestField) == "") {
+		jid = given
+	}
 	// takeReturn keeps no return under the ids that have a meaning of their own.
 	if !wire.ValidJobID(jid) || jid == "req" || jid == "nocache" || strings.HasPrefix(jid, summonsPrefix) {
 		return nil, fmt.Errorf("%q is not a job id", clip(jid))

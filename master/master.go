@@ -102,6 +102,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	bound, quiet := *configured, logging.QuietOf(options.Log)
 	m := &Master{
 		config: &bound, log: options.Log, metrics: options.Metrics, noise: slog.New(quiet), quiet: quiet, secret: wire.NewNonce() + wire.NewNonce(),
+		jobIDs: jobIDs{withPID: bound.UniqueJID},
 		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
 	}
 	m.overloads, m.cores = newOverloads(m.metrics), newCores()
@@ -113,7 +114,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 		Log: m.log, Here: options.Here, Start: m.runReaction})
 	m.reactor = reactor.New(reactor.Env{
 		Config: m.config, Files: m.sources.Files, Log: m.log, Fire: m.fire,
-		Publish: client.New(m.config).Publish, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),
+		Publish: m.publishReaction, Call: m.runReaction, Caller: options.Caller, Claim: m.reactionClaims(),
 	})
 	m.scheduler = m.newScheduler()
 	m.SetSchedule(m.config.Schedule)

@@ -17,7 +17,7 @@ const harmless = `
 	recon_* random_reauth_delay return_retry_* auth_tries auth_retries auth_safemode request_channel_tries
 	sign_pub_messages always_verify_signature rejected_retry retry_dns enable_gpu_grains
 	ping_interval restart_on_error retry_dns_count resolve_dns_fallback master_uri_format minion_jid_queue_hwm
-	reactor_refresh_interval reactor_worker_* ping_on_rotate publish_timeout unique_jid
+	reactor_refresh_interval reactor_worker_* ping_on_rotate publish_timeout
 	fileserver_interval fileserver_list_cache_time fileserver_verify_config roots_update_interval
 	gitfs_provider gitfs_global_lock gitfs_depth gitfs_pubkey
 	git_pillar_provider git_pillar_global_lock git_pillar_depth git_pillar_pubkey git_pillar_verify_config

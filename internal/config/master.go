@@ -36,6 +36,7 @@ type Master struct {
 
 	AuthEvents     bool
 	PresenceEvents bool
+	UniqueJID      bool
 	LoopInterval   time.Duration
 	MaxEventSize   int
 	KeepJobs       time.Duration // 0 for ever
@@ -118,6 +119,7 @@ func (r *reader) master() *Master {
 		PubHWM:                   r.integer("pub_hwm", 0, unbounded),
 		AuthEvents:               r.flag("auth_events"),
 		PresenceEvents:           r.flag("presence_events"),
+		UniqueJID:                r.flag("unique_jid"),
 		LoopInterval:             r.interval("loop_interval"),
 		MaxEventSize:             r.integer("max_event_size", 1, unbounded),
 		KeepJobs:                 r.keepJobs(),
