@@ -20,20 +20,10 @@ const scheduledCrash = 254
 
 // ownJobs are the running jobs that no master asked for.
 type ownJobs struct {
-	mu     sync.Mutex
-	last   time.Time
-	fields map[string]*value.Dict
-}
+	ids wire.JobIDs
 
-func (o *ownJobs) newID() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	now := time.Now().Round(0).Truncate(time.Microsecond)
-	if !now.After(o.last) {
-		now = o.last.Add(time.Microsecond)
-	}
-	o.last = now
-	return wire.JobID(now)
+	mu     sync.Mutex
+	fields map[string]*value.Dict
 }
 
 func (o *ownJobs) add(job *value.Dict) (remove func()) {
@@ -75,7 +65,7 @@ func (a *Agent) sendOwnReturn(load *value.Dict) {
 }
 
 func (a *Agent) startScheduled(run schedule.Run, done func()) {
-	job := run.Fields(a.config.ID, a.own.newID(), time.Now())
+	job := run.Fields(a.config.ID, a.own.ids.Next(time.Now()), time.Now())
 	a.startOwn(job, func(ctx context.Context) {
 		defer done()
 		result := a.modules.Run(ctx, job, run.Function, run.Arg())
@@ -104,7 +94,7 @@ func (a *Agent) runStartupStates() {
 		return
 	}
 	settings := a.config.Routines
-	job := value.NewDict().SetStr("jid", a.own.newID()).SetStr("fun", settings.StartupFun).Set("arg", value.NewList(settings.StartupArg...))
+	job := value.NewDict().SetStr("jid", a.own.ids.Next(time.Now())).SetStr("fun", settings.StartupFun).Set("arg", value.NewList(settings.StartupArg...))
 	a.startOwn(job, func(ctx context.Context) {
 		a.sendOwnReturn(outbox.Echo(job).Update(a.runJob(ctx, job)).SetStr("jid", "req"))
 	})

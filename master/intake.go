@@ -32,7 +32,7 @@ func (m *Master) takeReturn(id string, load *value.Dict) (value.Value, error) {
 	ret.Delete("sig")
 	var job []byte
 	if jid == "req" { // salt-call: the job is known only by its return
-		jid = m.jobIDs.next(now)
+		jid = m.jobIDs.Next(now)
 		ret.SetStr("jid", jid).Set("arg", value.NewList(load.Items("fun_args")...)).SetStr("tgt_type", "glob").SetStr("tgt", id)
 		asked := value.NewDict().Set("minions", value.NewList(value.Str(id)))
 		for _, field := range []string{"jid", "fun", "arg", "tgt", "tgt_type"} {

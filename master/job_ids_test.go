@@ -1,48 +1,14 @@
 package master
 
 import (
-	"math/rand/v2"
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"brine/internal/client"
 	"brine/internal/function"
 	"brine/internal/value"
-	"brine/internal/wire"
 )
-
-func TestMastersThatReactInTheSameMicrosecondMakeDifferentIDs(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	draw := func(room time.Duration) time.Duration { return time.Duration(random.Int64N(int64(room))) }
-	var one, other jobIDs
-	now := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	for range 1000 {
-		now = now.Add(time.Second)
-		jid := one.scattered(now, draw)
-		if jid == other.scattered(now, draw) {
-			t.Fatalf("both made %s", jid)
-		}
-		if at, _ := wire.JobTime(jid); at.After(now) || now.Sub(at) > scatter {
-			t.Fatalf("%s was made at %v", jid, now)
-		}
-	}
-}
-
-func TestScatteredIDsKeepTheOrderOfJobs(t *testing.T) {
-	var ids jobIDs
-	now, last := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), ""
-	for _, step := range []time.Duration{0, 0, time.Microsecond, time.Millisecond, time.Hour, -time.Minute} {
-		now = now.Add(step)
-		for _, jid := range []string{ids.scattered(now, func(room time.Duration) time.Duration { return room }), ids.next(now)} {
-			if jid <= last {
-				t.Errorf("%s after %s", jid, last)
-			}
-			last = jid
-		}
-	}
-}
 
 func TestUniqueJIDEndsTheMastersIDsWithItsPID(t *testing.T) {
 	b := newBench(t, reactToDeploy+"unique_jid: true")

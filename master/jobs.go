@@ -63,7 +63,8 @@ func (m *Master) publish(load *value.Dict) (value.Value, error) {
 
 // jobOf returns the fields that minions are sent.
 func (m *Master) jobOf(load *value.Dict) (*value.Dict, error) {
-	jid := m.jobIDs.next(time.Now())
+	// Drawn even if unused, so that no later reaction is scattered back onto a client's id.
+	jid := m.jobIDs.Next(time.Now())
 	// With a request id, the client's job id is only a proposal.
 	if given := load.Str("jid"); given != "" && (!m.config.UniqueJID || load.Str(wire.RequestField) == "") {
 		jid = given
@@ -108,7 +109,7 @@ func (m *Master) recordJob(job, audience *value.Dict, request string) (isNew boo
 			if isNew, err = tx.AddJob(time.Now(), jid, request, packed); isNew || err != nil || request == "" {
 				return err
 			}
-			jid = m.jobIDs.next(time.Now())
+			jid = m.jobIDs.Next(time.Now())
 		}
 	})
 	job.SetStr("jid", jid)

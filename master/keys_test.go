@@ -80,7 +80,7 @@ func TestKeyWheel(t *testing.T) {
 		b.write("pki/"+file, public)
 	}
 	wheel := func(words ...string) value.Value {
-		return b.run(t.Context(), runners.Wheel, b.jobIDs.next(time.Now()), words[0], function.ParseArgs(words[1:]), "test").Get("return")
+		return b.run(t.Context(), runners.Wheel, b.jobIDs.Next(time.Now()), words[0], function.ParseArgs(words[1:]), "test").Get("return")
 	}
 	for _, step := range []struct {
 		words []string

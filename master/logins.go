@@ -117,7 +117,7 @@ func (m *Master) callAs(login eauth.Login, kind runners.Kind, fun string, arg []
 		m.usersCalls.Add(-1)
 		return "", nil, api.ErrBusy
 	}
-	jid, done := m.jobIDs.next(time.Now()), make(chan *value.Dict, 1)
+	jid, done := m.jobIDs.Next(time.Now()), make(chan *value.Dict, 1)
 	m.tasks.Go(func() {
 		defer m.usersCalls.Add(-1)
 		done <- m.run(m.ctx, kind, jid, fun, arg, login.User)

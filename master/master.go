@@ -79,7 +79,7 @@ type Master struct {
 	reactor   *reactor.Reactor
 	scheduler *schedule.Scheduler
 	cluster   *cluster.Cluster // nil for a master on its own
-	jobIDs    jobIDs
+	jobIDs    *wire.JobIDs
 	guests    guests
 
 	logins         *eauth.Authority
@@ -102,7 +102,7 @@ func Start(ctx context.Context, configured *config.Master, options Options) (*Ma
 	bound, quiet := *configured, logging.QuietOf(options.Log)
 	m := &Master{
 		config: &bound, log: options.Log, metrics: options.Metrics, noise: slog.New(quiet), quiet: quiet, secret: wire.NewNonce() + wire.NewNonce(),
-		jobIDs: jobIDs{withPID: bound.UniqueJID},
+		jobIDs: newJobIDs(&bound),
 		budget: zmtp.NewBudget(receiveBudget), presence: newPresence(), freshness: newFreshness(), sources: runners.NewSources(configured, options.Log),
 	}
 	m.overloads, m.cores = newOverloads(m.metrics), newCores()

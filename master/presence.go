@@ -152,7 +152,7 @@ func (m *Master) arrive(id, peer string) {
 // summonQuietMinions pings the stock minions that signed in after a restart of the master and then said nothing.
 func (m *Master) summonQuietMinions(now time.Time) {
 	if ids := m.presence.overdue(now); len(ids) > 0 {
-		if err := m.publisher.summon(summonsPrefix+m.jobIDs.next(now), ids); err != nil {
+		if err := m.publisher.summon(summonsPrefix+m.jobIDs.Next(now), ids); err != nil {
 			m.log.Error("cannot ask minions whether they are present", "error", err)
 		}
 	}

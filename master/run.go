@@ -19,7 +19,7 @@ import (
 // result; a stock one is given the tag under which it will be fired.
 func (m *Master) runForClient(load *value.Dict) (value.Value, error) {
 	kind, fun := runners.Kind(load.Str("cmd")), load.Str("fun")
-	arg, jid := argumentsOf(load), m.jobIDs.next(time.Now())
+	arg, jid := argumentsOf(load), m.jobIDs.Next(time.Now())
 	if load.Has(wire.RequestField) {
 		return m.run(m.ctx, kind, jid, fun, arg, load.Str("user")), nil
 	}
@@ -83,5 +83,5 @@ func (m *Master) keepRun(data *value.Dict) {
 }
 
 func (m *Master) runReaction(ctx context.Context, kind runners.Kind, fun string, arg []value.Value, user string) *value.Dict {
-	return m.run(ctx, kind, m.jobIDs.next(time.Now()), fun, arg, user)
+	return m.run(ctx, kind, m.jobIDs.Next(time.Now()), fun, arg, user)
 }
