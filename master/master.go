@@ -191,8 +191,11 @@ func addressOf(address net.Addr) netip.AddrPort {
 func (m *Master) serve(parent context.Context) {
 	var stopServing context.CancelFunc
 	m.ctx, stopServing = context.WithCancel(parent)
-	m.tasks.Go(func() { m.bus.Serve(m.ctx, m.relay) })
+	// Listeners that connected while the master was opening hear of its start, and before any writer's event.
+	m.tasks.Go(func() { m.bus.ServeListeners(m.ctx) })
+	m.bus.AwaitListeners()
 	m.fire("brine/master/start", value.NewDict().SetStr("id", m.config.ID))
+	m.tasks.Go(func() { m.bus.ServeWriters(m.ctx, m.relay) })
 	m.joinCluster()
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.publications, m.log, m.publisher.serve) })
 	m.tasks.Go(func() { accept.Serve(m.ctx, m.requests, m.log, m.serveRequests) })

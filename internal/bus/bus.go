@@ -70,8 +70,13 @@ func ListenAt(pub, pull string, log *slog.Logger) (*Bus, error) {
 func (b *Bus) Serve(ctx context.Context, fire func(event.Event)) {
 	var sockets sync.WaitGroup
 	sockets.Go(func() { b.ServeListeners(ctx) })
-	accept.Serve(ctx, b.pull, b.log, func(conn net.Conn) { b.serveWriter(conn, fire) })
+	b.ServeWriters(ctx, fire)
 	sockets.Wait()
+}
+
+// ServeWriters runs the writers' socket alone until ctx ends.
+func (b *Bus) ServeWriters(ctx context.Context, fire func(event.Event)) {
+	accept.Serve(ctx, b.pull, b.log, func(conn net.Conn) { b.serveWriter(conn, fire) })
 }
 
 // enrolling counts a listener from the moment that it is accepted.
